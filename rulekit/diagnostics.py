@@ -1,0 +1,114 @@
+"""Messages about a user's files, as data that a terminal, a report or a program can show."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+Span = tuple[int, int]
+Severity = Literal["error", "warning"]
+
+LINE_END = re.compile(r"\r\n|\r|\n")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_WIDEST_EXCERPT = 160
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that would drive a terminal or break XML."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def display_width(text: str) -> int:
+    """Columns taken in a terminal or an editor."""
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One finding. `case` holds input values that show it, ready for `RuleBase.answer`."""
+
+    message: str
+    hint: str = ""
+    severity: Severity = "error"
+    file: str = ""
+    line: int = 0
+    column: int = 0
+    length: int = 1
+    excerpt: str = ""
+    case: Mapping[str, float | str] | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
+        lines = [f"{place + ': ' if place else ''}{self.severity}: {self.message}"]
+        if self.excerpt:
+            start = max(0, self.column - _WIDEST_EXCERPT // 2) if len(self.excerpt) > _WIDEST_EXCERPT else 0
+            shown = self.excerpt[start : start + _WIDEST_EXCERPT].replace("\t", " ")
+            at = self.column - 1 - start
+            carets = "^" * max(1, display_width(shown[at : at + self.length]))
+            lines.append(f"{self.line:5} | {shown}")
+            lines.append(f"{'':5} | {' ' * display_width(shown[:at])}{carets} {self.hint}".rstrip())
+        elif self.hint:
+            lines.append(f"  {self.hint}")
+        if self.case:
+            lines.append(f"{'':5} = try {as_arguments(self.case)}")
+        return printable("\n".join(lines))
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def as_arguments(case: Mapping[str, float | str]) -> str:
+    """A case as it is typed after `rulekit run FILE`."""
+    import shlex
+
+    pairs = (f"{name}={value if isinstance(value, str) else format(value, '.12g')}" for name, value in case.items())
+    return " ".join(f"--set {shlex.quote(pair)}" for pair in pairs)
+
+
+class RulekitError(ValueError):
+    """The rule base or the data is at fault. `diagnostics` holds every mistake found."""
+
+    def __init__(self, problem: str | Iterable[Diagnostic], hint: str = "", file: str = "", line: int = 0) -> None:
+        found = [Diagnostic(problem, hint, file=file, line=line)] if isinstance(problem, str) else list(problem)
+        super().__init__(found)
+        self.diagnostics = found
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+@dataclass(frozen=True)
+class Source:
+    """A named text, which turns spans into lines and columns."""
+
+    text: str
+    name: str = "<text>"
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in LINE_END.finditer(self.text))]
+
+    def line_of(self, span: Span | None) -> int:
+        return bisect_right(self._line_starts, span[0]) if span else 0
+
+    def diagnose(
+        self,
+        span: Span | None,
+        message: str,
+        hint: str = "",
+        severity: Severity = "error",
+        case: Mapping[str, float | str] | None = None,
+    ) -> Diagnostic:
+        if span is None:
+            return Diagnostic(message, hint, severity, self.name, case=case)
+        line = self.line_of(span)
+        start = self._line_starts[line - 1]
+        end = self._line_starts[line] if line < len(self._line_starts) else len(self.text)
+        excerpt = self.text[start:end].rstrip("\r\n")
+        length = min(span[1], start + len(excerpt)) - span[0]
+        return Diagnostic(message, hint, severity, self.name, line, span[0] - start + 1, length, excerpt, case)

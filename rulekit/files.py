@@ -1,0 +1,151 @@
+"""Reading and writing users' files so that nothing is ever lost."""
+
+import io
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from rulekit.diagnostics import RulekitError
+
+PathLike = str | os.PathLike[str]
+
+LARGEST_RULE_BASE = 20_000_000
+_SAMPLE = 1 << 16
+
+
+@contextmanager
+def reporting(action: str, path: PathLike) -> Iterator[None]:
+    """Turn what the system refuses into a message."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise RulekitError(f"cannot {action} this file: {error.strerror or error}", file=str(path)) from None
+
+
+def encoding_of(stream: BinaryIO) -> str:
+    """Judged from the lines that are not plain ASCII, since the others say nothing."""
+    sample = b""
+    while len(sample) < _SAMPLE and (block := stream.read(_SAMPLE) + stream.readline(_SAMPLE)):
+        if not block.isascii() or 0 in block:
+            sample += b"".join(line for line in io.BytesIO(block) if not line.isascii() or 0 in line)
+    stream.seek(0)
+    if not sample:
+        return "utf-8"
+    import chardet
+
+    return (chardet.detect(sample)["encoding"] or "utf-8").lower()
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file as it was when read. A byte-order mark stays in the text, so that saving keeps it."""
+
+    path: Path
+    content: bytes
+    encoding: str
+    text: str
+
+    @classmethod
+    def read(cls, path: PathLike) -> "TextFile":
+        with reporting("read", path), open(path, "rb") as stream:
+            content = stream.read(LARGEST_RULE_BASE + 1)
+        if len(content) > LARGEST_RULE_BASE:
+            raise RulekitError("this file is over the limit of 20 MB for a rule base", file=str(path))
+        encoding = encoding_of(io.BytesIO(content)).removesuffix("-sig")
+        if encoding in ("utf-16", "utf-32"):
+            encoding += "-le" if content.startswith(b"\xff") else "-be"
+        try:
+            return cls(Path(path).absolute(), content, encoding, content.decode(encoding))
+        except UnicodeError:
+            raise RulekitError("this is not a text file", "save it as plain text in UTF-8", str(path)) from None
+
+
+def encode(text: str, encoding: str, path: PathLike) -> bytes:
+    try:
+        return text.encode(encoding)
+    except UnicodeEncodeError as error:
+        problem = f'the file\'s encoding, {encoding}, cannot hold "{error.object[error.start : error.end]}"'
+        raise RulekitError(problem, "save it as UTF-8 and try again", str(path)) from None
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A stream whose bytes become the file only if all of them arrive."""
+    with reporting("write", path):
+        if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe cannot be swapped
+            with open(path, "wb") as device:
+                yield device
+            return
+        target = Path(path).resolve()
+        with _draft(target) as (stream, draft):
+            yield stream
+            _finish(stream)
+            os.replace(draft, target)
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(content)
+
+
+def write_over(path: PathLike, content: bytes, expected: bytes | None = None, backup: bool = True) -> Path | None:
+    """Replace a rule base, unless it no longer holds `expected`. Returns where the old text is kept."""
+    from filelock import FileLock
+
+    target = Path(path).resolve()
+    if not target.is_file():
+        write_bytes(path, content)
+        return None
+    lock = FileLock(target.with_name(f".{target.name}.lock"))
+    with reporting("write", path), _draft(target) as (stream, draft):
+        stream.write(content)
+        _finish(stream)
+        with lock:
+            old = target.read_bytes()
+            if old == content:
+                return None
+            kept = _next_backup(target) if backup else None
+            if kept and expected in (None, old):
+                write_bytes(kept, old)
+                shutil.copymode(target, kept)
+            # Editors take no lock, so the last look comes as late as it can.
+            if expected is not None and target.read_bytes() != expected:
+                raise RulekitError("this file was changed meanwhile, so it was left alone", "run again", str(path))
+            os.replace(draft, target)
+    return kept
+
+
+def _next_backup(target: Path) -> Path:
+    numbered = re.compile(re.escape(target.name) + r"\.(\d+)\.bak")
+    taken = [int(match[1]) for name in os.listdir(target.parent) if (match := numbered.fullmatch(name))]
+    return target.with_name(f"{target.name}.{max(taken, default=0) + 1}.bak")
+
+
+@contextmanager
+def _draft(target: Path) -> Iterator[tuple[BinaryIO, Path]]:
+    """A hidden file beside the target, with the target's permissions, which is gone afterwards."""
+    if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise PermissionError("it is read-only")
+    draft = Path(tempfile.mktemp(".tmp", f".{target.name[:100]}.", target.parent))
+    try:
+        with open(draft, "xb") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield stream, draft
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _finish(stream: BinaryIO) -> None:
+    stream.flush()
+    os.fsync(stream.fileno())
+    stream.close()

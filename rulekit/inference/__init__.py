@@ -1,0 +1,1 @@
+"""Arrays in; answers, gradients and a trace out."""

@@ -1,0 +1,90 @@
+"""A table in, its answer columns out."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rulekit import jit
+from rulekit.inference.batch import Batch, Indices
+from rulekit.inference.cells import Inputs
+from rulekit.inference.engine import AnswerColumn, Engine
+from rulekit.model.spec import Spec
+from rulekit.tables.table import Table
+
+_BLOCKS_A_THREAD = 8
+
+
+class Coded(NamedTuple):
+    """A column of text, as positions in `labels`; -1 is no answer."""
+
+    codes: Indices
+    labels: list[str]
+
+    def tolist(self) -> list[str | None]:
+        return np.array([*self.labels, None], dtype=object)[self.codes].tolist()
+
+
+def thread_count() -> int:
+    """All the cores that this process may use, unless OMP_NUM_THREADS asks for fewer, as is the custom."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(int(asked), cores)) if asked.isdigit() else cores
+
+
+class Answerer:
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self.engine, self.inputs = spec, Engine(spec), Inputs(spec)
+
+    @cached_property
+    def columns(self) -> list[AnswerColumn]:
+        return self.engine.columns
+
+    def _values(self, batch: Batch, column: AnswerColumn) -> Any:
+        if column.grade is None:
+            return batch.winner[column.output] if column.output in batch.winner else batch[column.output]
+        return batch.unassigned[column.output] if column.grade < 0 else batch.support[column.output][column.grade]
+
+    def _labels(self, column: AnswerColumn) -> tuple[str, ...]:
+        return self.spec.variables[column.output].categories if column.grade is None else ()
+
+    def of_case(self, batch: Batch) -> dict[str, Any]:
+        """The answers of a batch of one row that has been run."""
+        answers: dict[str, Any] = {}
+        for column in self.columns:
+            value, labels = self._values(batch, column).item(0), self._labels(column)
+            answers[column.name] = (labels[value] if value >= 0 else None) if labels else value
+        answers["note"] = batch.notes_by_row().get(0, "") if batch.notes else ""
+        return answers
+
+    def of_table(self, table: Table) -> dict[str, Any]:
+        """Arrays of numbers, and `Coded` text."""
+        cells, size, step = self.inputs.columns_in(table), len(table), self.engine.block_size
+        results = [np.empty(size, np.int32 if self._labels(column) else float) for column in self.columns]
+
+        def answer(start: int) -> dict[int, str]:
+            batch = self.inputs.batch(table, cells, rows := slice(start, start + step))
+            self.engine.answer(batch)
+            for result, column in zip(results, self.columns, strict=True):
+                result[rows] = self._values(batch, column)
+            return batch.notes_by_row()
+
+        self.engine.anticipate(size)
+        starts = range(0, size, step)
+        threads = min(thread_count(), len(starts) // _BLOCKS_A_THREAD) if jit.compiling else 1
+        if threads > 1:
+            with ThreadPoolExecutor(threads) as pool:
+                notes = [answer(0), *pool.map(answer, starts[1:])]
+        else:
+            notes = list(map(answer, starts))
+        texts, codes = {"": 0}, np.zeros(size, np.int32)
+        for start, block in zip(starts, notes, strict=True):
+            if block:
+                codes[start + np.fromiter(block, np.intp)] = [texts.setdefault(text, len(texts)) for text in block.values()]
+        answers = {
+            column.name: Coded(result, list(labels)) if (labels := self._labels(column)) else result
+            for result, column in zip(results, self.columns, strict=True)
+        }
+        return answers | {"note": Coded(codes, list(texts))}

@@ -1,0 +1,107 @@
+"""Naive Bayes: prior_c x prod over inputs of sum_t membership_t x chance(t | c), normalised."""
+
+import numpy as np
+
+from rulekit.inference.batch import Batch, Floats, Slopes
+from rulekit.inference.formulas import Connectives, Evaluator
+from rulekit.inference.stage import Pass, Stage
+from rulekit.inference.terms import Terms
+from rulekit.inference.trace import Match, Reason, Reasoning
+from rulekit.inference.tunable import Numbers
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+
+
+class _Chances:
+    """The chance of each term of one input, for each class."""
+
+    def __init__(self, output: s.Variable, evidence: s.Variable, rules: list[s.Rule], terms: Terms) -> None:
+        self.name = evidence.name
+        said: dict[str, dict[str, float]] = {}
+        for rule in rules:
+            for conclusion in rule.conclusions:
+                test = rule.condition
+                about_both = isinstance(test, s.Is) and (test.variable, conclusion.variable) == (output.name, self.name)
+                if about_both and isinstance(test, s.Is) and isinstance(conclusion, s.Degrees):
+                    said |= dict.fromkeys(test.terms, dict(conclusion.degrees))
+                    self.rule = rule
+        self.terms = [term for term in evidence.term_names if any(term in chances for chances in said.values())]
+        self.lines = [terms.line[self.name, term] for term in self.terms]
+        cells = [said.get(name, {}).get(term, 0.0) for name in output.categories for term in self.terms]
+        self.table = Numbers(cells, (len(output.categories), len(self.terms)))
+
+
+class BayesStage(Stage):
+    def __init__(self, spec: Spec, model: s.Model) -> None:
+        super().__init__(spec, model)
+        evidence = {name for reads in self.reads.values() for name in reads}
+        self.terms = Terms(spec, [(name, term) for name in evidence for term in spec.variables[name].term_names])
+        self.conclusions = {}
+        self.prior_rules = {rule.conclusions[0].variable: rule for rule in self.rules if rule.form == "prior"}
+        self.priors, self.chances = {}, {}
+        for output in self.outputs:
+            written = self.prior_rules[output.name].conclusions[0] if output.name in self.prior_rules else None
+            prior = dict(written.degrees) if isinstance(written, s.Degrees) else None
+            even = 1 / len(output.categories)
+            self.priors[output.name] = Numbers([even if prior is None else prior.get(c, 0.0) for c in output.categories])
+            reads = self.reads[output.name]
+            self.chances[output.name] = [_Chances(output, spec.variables[name], self.rules, self.terms) for name in reads]
+
+    def tune(self, theta: Floats) -> None:
+        super().tune(theta)
+        for name, prior in self.priors.items():
+            prior.tune(theta)
+            for chances in self.chances[name]:
+                chances.table.tune(theta)
+
+    def forward(self, batch: Batch) -> Pass:
+        matches = np.empty((len(self.terms.leaves), batch.size))
+        lacks_input = self.terms.match(batch, matches)
+        done = Pass(Evaluator(batch, self.terms, matches, Connectives()))
+        for output in self.outputs:
+            missing = {name: batch.missing(name) for name in self.reads[output.name]} if lacks_input else {}
+            support = np.repeat(self.priors[output.name].values[:, None], batch.size, axis=1)
+            done.working[output.name] = likelihoods = []
+            for chances in self.chances[output.name]:
+                likelihoods.append(chances.table.values @ matches[chances.lines])
+                if missing:
+                    likelihoods[-1][:, missing[chances.name]] = 1
+                support *= likelihoods[-1]
+                support /= support.sum(axis=0)  # at each step, or many inputs would underflow
+            support /= support.sum(axis=0)
+            refused = self.note_missing(batch, output, missing)
+            support[:, refused] = np.nan
+            if not self.answer_class(batch, output, support):
+                impossible = np.isnan(batch[output.name]) & ~refused
+                batch.note(impossible, f"these inputs have no chance under any class of {output.name}")
+        return done
+
+    def backward(self, batch: Batch, done: Pass, slopes: Slopes) -> None:
+        matches = done.evaluator.matches
+        of_matches = np.zeros_like(matches)
+        for output in self.outputs:
+            support, prior = batch.support[output.name], self.priors[output.name]
+            of_logs = np.nan_to_num(support * self.slope_of_heights(batch, output, support, slopes))
+            prior.collect(np.nan_to_num(of_logs.sum(axis=1) / prior.values), slopes.theta)
+            for chances, likelihood in zip(self.chances[output.name], done.working[output.name], strict=True):
+                pull = np.nan_to_num(of_logs / likelihood) * ~batch.missing(chances.name)
+                chances.table.collect(pull @ np.nan_to_num(matches[chances.lines]).T, slopes.theta)
+                of_matches[chances.lines] += chances.table.values.T @ pull
+        self.terms.backward(batch, of_matches, slopes)
+
+    def reasoning(self, batch: Batch, done: Pass, output: str) -> Reasoning:
+        """A reason's share is how far it separates the classes, beside the others."""
+        classes = self.spec.variables[output].categories
+        prior = s.Rule(None, (s.Degrees(output, ()),), form="prior")
+        found = [(self.prior_rules.get(output, prior), None, (), self.priors[output].values)]
+        for chances, likelihood in zip(self.chances[output], done.working[output], strict=True):
+            degrees = zip(chances.terms, done.evaluator.matches[chances.lines, 0].tolist(), strict=True)
+            matches = tuple(Match(s.Is(chances.name, (term,)), degree) for term, degree in degrees if degree > 0)
+            if matches:
+                found.append((chances.rule, s.Reference(chances.name), matches, likelihood[:, 0]))  # type: ignore[arg-type]
+        spreads = np.array([np.ptp(np.log(np.maximum(values, 1e-6))) + 1e-12 for *_, values in found])
+        reasons = (
+            Reason(rule, matches, share=float(share), degrees=dict(zip(classes, values.tolist(), strict=True)), part=part)
+            for (rule, part, matches, values), share in zip(found, spreads / spreads.sum(), strict=True)
+        )
+        return Reasoning(self.model, output, "chances multiplied, normalised", tuple(reasons))

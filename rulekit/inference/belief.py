@@ -1,0 +1,260 @@
+"""Belief rule bases: match, activate, and combine by evidential reasoning."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rulekit.inference import evidence, norms
+from rulekit.inference.batch import Batch, Floats, Mask, Slopes
+from rulekit.inference.conclusions import Conclusions
+from rulekit.inference.conditions import Conditions, elements_of
+from rulekit.inference.firing import Firing, Trie
+from rulekit.inference.formulas import Connectives, Evaluator
+from rulekit.inference.stage import Pass, Stage
+from rulekit.inference.trace import Match, Reason
+from rulekit.inference.tunable import Numbers
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+
+_CONNECTIVES = Connectives(norms.PRODUCT, norms.SUM)
+_ALL_KNOWN = np.empty(0)
+
+
+class _Matched(NamedTuple):
+    matches: Floats
+    #: The matches raised to their attributes' powers, with the compound conditions filled in.
+    degrees: Floats
+    #: The unknown share of each elementary condition, if any has one.
+    unknown: Floats | None
+    missing: dict[str, Mask]
+    compounds: Evaluator | None
+    firing: Firing
+
+
+class _Beliefs(Conclusions):
+    def __init__(self, output: s.Variable, rules: list[s.Rule]) -> None:
+        super().__init__(output, rules)
+        self.degrees = self.degrees_table()
+        self.totals = self.degrees.values.sum(axis=1)
+        self.utilities = Numbers([] if output.categories else [term.definition for term in output.members])
+        self._numbers.append(self.utilities)
+
+    def tune(self, theta: Floats) -> None:
+        super().tune(theta)
+        self.totals = self.degrees.values.sum(axis=1)
+
+    def arguments(self, firing: Firing, known: Floats) -> tuple[Any, ...]:
+        return (*firing, self.weights.values, self.degrees.values, self.totals, known)
+
+    @property
+    def middle(self) -> float:
+        """What unassigned belief is worth."""
+        return (self.utilities.values.min() + self.utilities.values.max()) / 2
+
+
+class BeliefStage(Stage):
+    conclusions: dict[str, _Beliefs]
+
+    def __init__(self, spec: Spec, model: s.Model) -> None:
+        super().__init__(spec, model)
+        self.conditions = Conditions(spec, [s.conjuncts(rule.condition) for rule in self.rules])
+        self.terms = self.conditions.terms
+        self.trie = Trie(self.conditions.of_rule, norms.PRODUCT)
+        self.conclusions = {output.name: _Beliefs(output, self.rules) for output in self.outputs}
+        elementary = self.conditions.nodes[: self.conditions.elementary.stop]
+        self.variables = s.variables_in(*elementary)
+        written = {member.variable: member.weight for member in model.members if isinstance(member, s.Attribute)}
+        self.attributes = Numbers([written.get(name, 1.0) for name in self.variables])
+        #: Which variables each elementary condition is about, in shares that sum to 1.
+        self._about = np.array([[name in s.variables_in(node) for name in self.variables] for node in elementary], float)
+        self._about = self._about.reshape(len(elementary), len(self.variables))
+        self._about /= np.maximum(self._about.sum(axis=1, keepdims=True), 1)
+        states = [next((p for p in s.walk(node) if isinstance(p, s.State)), None) for node in elementary]
+        self._can_be_unknown = self._about * np.array([state is None for state in states])[:, None]
+        self._tested_for_empty = {state.variable for state in states if state}
+        self._siblings = np.array([_siblings(spec.variables[name], term) for name, term in self.terms.leaves])[:, None]
+        self._set_powers()
+
+    def _set_powers(self) -> None:
+        weights = self.attributes.values
+        self._powers = 1 + self._about @ (weights / weights.max() - 1) if weights.any() else np.ones(len(self._about))
+        self._is_raised = bool((self._powers != 1).any())
+
+    def tune(self, theta: Floats) -> None:
+        super().tune(theta)
+        if self.attributes.free:
+            self.attributes.tune(theta)
+            self._set_powers()
+
+    def method(self, output: str) -> str:
+        return "evidential reasoning"
+
+    def shown_grades(self, output: s.Variable) -> tuple[str, ...]:
+        return output.grades
+
+    @cached_property
+    def _mentions(self) -> Floats:
+        """Each elementary condition's share among each rule's conditions."""
+        table = np.zeros((len(self.rules), self.conditions.elementary.stop))
+        for at, (rule, lines) in enumerate(zip(self.rules, self.conditions.of_rule, strict=True)):
+            if any(line in self.conditions.compound for line in lines):
+                lines = tuple(self.conditions.lines[element] for element in elements_of(rule.condition or 0.0))
+            for line in lines:
+                table[at, line] += 1 / len(lines)
+        return table
+
+    def _unknown_shares(self, batch: Batch) -> tuple[Floats, dict[str, Mask]]:
+        shares, missing = np.zeros((len(self.variables), batch.size)), {}
+        for share, name in zip(shares, self.variables, strict=True):
+            if name in batch.unassigned:
+                share[:] = batch.unassigned[name]
+            elif name in batch.judged:
+                share[:] = np.nan_to_num(np.maximum(1 - batch.judged[name].sum(axis=0), 0))
+            if (absent := batch.missing(name)).any():
+                share[absent] = 1
+                missing[name] = absent & batch.flagged(batch.bad, name) if name in self._tested_for_empty else absent
+        return self._can_be_unknown @ shares, missing
+
+    def _match(self, batch: Batch) -> Pass:
+        conditions, leaves = self.conditions, len(self.terms.leaves)
+        matches, lacks_input = conditions.start(batch)
+        evaluator = Evaluator(batch, self.terms, matches, _CONNECTIVES, self.theta)
+        unknown, missing = None, {}
+        if lacks_input or batch.judged or self.terms.reads_outputs or conditions.elementary:
+            unknown, missing = self._unknown_shares(batch)
+            matches[:leaves] = np.nan_to_num(matches[:leaves]) + unknown[:leaves] / self._siblings
+            conditions.fill(conditions.elementary, matches, evaluator)
+            undecided = np.isnan(matches[: len(unknown)])  # a comparison without its number is as likely as not
+            matches[: len(unknown)][undecided], unknown[undecided] = 0.5, 1.0
+            unknown = unknown if unknown.any() else None
+        degrees, compounds = matches, None
+        if self._is_raised:
+            degrees, plain = np.empty_like(matches), matches[: len(self._powers)]
+            raised = np.log(np.maximum(plain, 1e-300), out=degrees[: len(plain)])
+            raised *= self._powers[:, None]
+            np.exp(raised, out=raised)
+            raised *= plain > 0
+        if conditions.compound:
+            compounds = Evaluator(batch, self.terms, degrees, _CONNECTIVES, self.theta)
+            conditions.fill(conditions.compound, degrees, compounds)
+        return Pass(evaluator, shared=_Matched(matches, degrees, unknown, missing, compounds, self.trie.fire(degrees, False)))
+
+    def forward(self, batch: Batch) -> Pass:
+        done = self._match(batch)
+        matched: _Matched = done.shared
+        for output in self.outputs:
+            beliefs, name, grades = self.conclusions[output.name], output.name, len(output.grades)
+            done.firings[name] = firing = beliefs.with_fallback(matched.firing, batch.size)
+            known = _ALL_KNOWN
+            if matched.unknown is not None:
+                known = 1 - (self._mentions @ matched.unknown)[firing.rule, firing.row]
+            products = np.empty((batch.size, grades + evidence.EXTRA_COLUMNS))
+            belief, unassigned = np.empty((grades, batch.size)), np.empty(batch.size)
+            evidence.combine(*beliefs.arguments(firing, known), products, belief, unassigned)
+            done.working[name] = known, products
+            refused = self.note_missing(batch, output, matched.missing) if matched.missing else None
+            if refused is not None:
+                belief[:, refused] = unassigned[refused] = np.nan
+            self._answer(batch, output, belief, unassigned, refused, products[:, -1])
+        return done
+
+    def _answer(
+        self, batch: Batch, output: s.Variable, belief: Floats, unassigned: Floats, refused: Mask | None, total: Floats
+    ) -> None:
+        beliefs, name = self.conclusions[output.name], output.name
+        if output.categories:
+            answered = self.answer_class(batch, output, belief)
+        else:
+            batch.support[name] = belief
+            answered = self.answer_number(batch, output, beliefs.utilities.values @ belief + unassigned * beliefs.middle)
+        batch.unassigned[name] = unassigned
+        if not answered:
+            lacking = np.isnan(batch[name])
+            unassigned[lacking] = np.nan
+            lacking = lacking if refused is None else lacking & ~refused
+            batch.note(lacking & (total == 0), f"no rule fires for {name}")
+            batch.note(lacking & (total > 0), f"the rules that fire hold no belief about {name}")
+        if batch.notes is not None:
+            batch.note(unassigned > 0.5 + 1e-9, f"over half of the belief about {name} is unassigned")
+
+    def backward(self, batch: Batch, done: Pass, slopes: Slopes) -> None:
+        matched: _Matched = done.shared
+        needs_matches = self.terms.free or self.terms.reads_outputs or self.attributes.free
+        needs_matches = needs_matches or not self.conditions.are_plain
+        of_matches = np.zeros_like(matched.matches) if needs_matches else _ALL_KNOWN
+        of_unknown = None if matched.unknown is None or not needs_matches else np.zeros_like(matched.unknown)
+        for output in self.outputs:
+            beliefs, firing = self.conclusions[output.name], done.firings[output.name]
+            known, products = done.working[output.name]
+            of_strength, of_known = np.zeros(len(firing.rule)), np.zeros(len(known))
+            of_degrees = np.zeros_like(beliefs.degrees.values)
+            given = batch.support[output.name], self._slope_of_belief(batch, output, slopes), np.empty_like(products)
+            evidence.combine_slopes(*beliefs.arguments(firing, known), products, *given, of_strength, of_degrees, of_known)
+            beliefs.degrees.collect(of_degrees, slopes.theta)
+            of_degree = beliefs.split(firing, of_strength, slopes)
+            if needs_matches:
+                self.trie.backward(firing, matched.degrees, of_degree, of_matches)
+            if of_unknown is not None:
+                by_rule = np.zeros((len(self.rules), batch.size))
+                by_rule[firing.rule, firing.row] = of_known
+                of_unknown -= self._mentions.T @ by_rule
+        if needs_matches:
+            self._matches_backward(batch, done, of_matches, of_unknown, slopes)
+
+    def _slope_of_belief(self, batch: Batch, output: s.Variable, slopes: Slopes) -> Floats:
+        """Unassigned belief is 1 less the beliefs, so its slope folds into theirs."""
+        beliefs, name = self.conclusions[output.name], output.name
+        of_belief = slopes.of_support(batch, name) - slopes.unassigned.get(name, 0.0)
+        if output.categories:
+            return of_belief
+        pull, utilities = self.slope_of_number(batch, output, slopes), beliefs.utilities.values
+        if beliefs.utilities.free:
+            of_utilities = np.nan_to_num(batch.support[name]) @ pull
+            np.add.at(of_utilities, [utilities.argmin(), utilities.argmax()], np.nan_to_num(batch.unassigned[name]) @ pull / 2)
+            beliefs.utilities.collect(of_utilities, slopes.theta)
+        return of_belief + np.outer(utilities - beliefs.middle, pull)
+
+    def _matches_backward(self, batch: Batch, done: Pass, of_matches: Floats, of_unknown: Floats | None, slopes: Slopes) -> None:
+        matched: _Matched = done.shared
+        conditions, count = self.conditions, len(self._powers)
+        if matched.compounds is not None:
+            conditions.push(conditions.compound, of_matches, matched.compounds, slopes)
+        if self._is_raised or self.attributes.free:
+            plain = np.maximum(matched.matches[:count], 1e-300)
+            pull = of_matches[:count] * matched.degrees[:count]
+            self._attributes_backward((pull * np.log(plain)).sum(axis=1) @ self._about, slopes)
+            of_matches[:count] = pull * self._powers[:, None] / plain
+        conditions.push(conditions.elementary, of_matches, done.evaluator, slopes)
+        if of_unknown is not None:
+            of_unknown[: len(self._siblings)] += of_matches[: len(self._siblings)] / self._siblings
+            for name, pull in zip(self.variables, self._can_be_unknown.T @ of_unknown, strict=True):
+                if name in batch.unassigned:
+                    slopes.unassigned[name] = slopes.unassigned.get(name, 0.0) + pull
+        self.terms.backward(batch, of_matches, slopes)
+
+    def _attributes_backward(self, of_powers: Floats, slopes: Slopes) -> None:
+        weights = self.attributes.values
+        if top := weights.max(initial=0):
+            of_weights = of_powers / top
+            if (weights == top).sum() == 1:  # while several share the top, lowering one leaves it there
+                of_weights[weights.argmax()] -= of_powers @ weights / top**2
+            self.attributes.collect(of_weights, slopes.theta)
+
+    def matches(self, rule: s.Rule, done: Pass) -> tuple[Match, ...]:
+        parts = elements_of(rule.condition) if rule.condition is not None else []
+        return tuple(Match(part, float(done.shared.matches[self.conditions.lines[part], 0])) for part in parts)
+
+    def reasons(self, done: Pass, output: str) -> list[Reason]:
+        """With the degrees as they were combined, that is, less what is unknown."""
+        reasons, unknown = super().reasons(done, output), done.shared.unknown
+        if unknown is None:
+            return reasons
+        known = dict(zip(map(id, self.rules), (1 - self._mentions @ unknown[:, 0]).tolist(), strict=True))
+        return [replace(r, degrees={term: x * known[id(r.rule)] for term, x in r.degrees.items()}) for r in reasons]
+
+
+def _siblings(variable: s.Variable, term: str) -> int:
+    """How many terms an unknown value is shared among."""
+    return len(variable.categories if term in variable.categories else variable.members)

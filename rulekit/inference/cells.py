@@ -1,0 +1,228 @@
+"""What a variable makes of the cells in its column."""
+
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rulekit.diagnostics import RulekitError
+from rulekit.inference.batch import Batch
+from rulekit.inference.tolerance import TIE, first_above, lowest_equal
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+from rulekit.model.variables import category_numbers, range_of
+from rulekit.names import key, listing, number_text, suggest
+from rulekit.tables.notation import Notation
+from rulekit.tables.table import Column, Table, as_cell, cell_text, heading_key
+
+#: How programs write "no value". Where a default would take over, they are too unclear to be read as empty.
+NO_VALUE = frozenset({"na", "n/a", "nan", "null", "#n/a", "<na>"})
+_SHARE = re.compile(r'\s*(?:"([^"]*)"|([^:,;"]+?))\s*:\s*([0-9]*\.?[0-9]+(?:[eE]-?[0-9]+)?)\s*(?:[,;]|$)')
+_OTHER_TEXT = -1e300
+_LONGEST_QUOTE = 40
+
+
+class Reading(NamedTuple):
+    number: float = math.nan
+    note: str = ""
+    bad: bool = False
+    excused: bool = False
+    #: A degree for each term, where the cell names terms rather than a value.
+    judged: tuple[float, ...] | None = None
+
+
+_EMPTY = Reading()
+
+
+class CellReader:
+    def __init__(self, variable: s.Variable, takes_any_text: bool = False) -> None:
+        self.variable, self.name, self.takes_any_text = variable, variable.name, takes_any_text
+        low, high = variable.between or (-math.inf, math.inf)
+        self.low, self.high = max(lowest_equal(low), -np.finfo(float).max), first_above(high)
+        self._terms = {key(term): at for at, term in enumerate(variable.term_names)}
+        self._values = [*category_numbers(variable), *(term.definition for term in variable.members)]
+        self._codes = {key(code): meaning for code, meaning in variable.codes}
+        self._cuts = [lowest_equal(cut) for cut in variable.cuts]
+        span = range_of(variable)
+        self._is_fraction = not variable.categories and span is not None and max(map(abs, span)) <= 1
+        #: Whether a number within the limits simply is the value.
+        self.is_plain = not variable.categories and not any(Notation().number(code) is not None for code in self._codes)
+
+    def read(self, cell: Any, notation: Notation) -> Reading:
+        if cell is None or cell != cell or (isinstance(cell, str) and not cell.strip()):
+            return self._empty()
+        text = cell_text(cell).strip()
+        if (meaning := self._codes.get(key(text))) is not None:
+            if key(meaning) in ("empty", "excused") and key(meaning) not in self._terms:
+                return self._empty() if key(meaning) == "empty" else Reading(excused=True)
+            return self._value(meaning, None, Notation())
+        return self._value(text, None if isinstance(cell, str) else float(cell), notation)
+
+    def _empty(self) -> Reading:
+        default = self.variable.default
+        if default is None:
+            return _EMPTY
+        return self._value(default, None, Notation())._replace(note=f"{self.name} is empty, so {default} was used")
+
+    def _value(self, text: str, number: float | None, notation: Notation) -> Reading:
+        variable = self.variable
+        position = self._terms.get(key(text))
+        is_category = position is not None and position < len(variable.categories)
+        if number is None and not (is_category and not self._cuts) and not self.takes_any_text:
+            number = notation.number(text)
+            number = number / 100 if number is not None and self._is_fraction and text.endswith("%") else number
+        if number is not None and (self._cuts or not variable.categories):
+            return self._number(number, text)
+        if position is None and number is not None:
+            position = self._terms.get(key(number_text(number)))
+        if position is not None:
+            return self._term(position)
+        if self.takes_any_text:
+            return Reading(_OTHER_TEXT)
+        if text.startswith("{") and text.endswith("}"):
+            return self._judgement(text)
+        if key(text) in NO_VALUE and variable.default is None:
+            return _EMPTY
+        wanted = f"one of {listing(variable.categories, 'or')}" if variable.categories and not self._cuts else "a number"
+        return self._bad(text, f"not {wanted}")
+
+    def _bad(self, text: str, problem: str) -> Reading:
+        shown = text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + "…"
+        return Reading(note=f'{self.name} is "{" ".join(shown.split())}", which is {problem}', bad=True)
+
+    def _number(self, number: float, text: str) -> Reading:
+        if not math.isfinite(number):
+            return self._bad(text, "not a number")
+        if not self.low <= number < self.high:
+            limits = " and ".join(map(number_text, self.variable.between or ()))
+            return Reading(note=f"{self.name} is {text}, which is not between {limits}", bad=True)
+        if self._cuts:
+            return self._term(bisect_right(self._cuts, number))
+        low, high = self.variable.between or (number, number)
+        return Reading(min(max(number, low), high))
+
+    def _term(self, position: int) -> Reading:
+        value = self._values[position]
+        if position < len(self.variable.categories):
+            return Reading(value)  # type: ignore[arg-type]
+        judged = tuple(float(at == position) for at in range(len(self._values)))
+        return Reading(float(value) if isinstance(value, float) else math.nan, judged=judged)
+
+    def _judgement(self, text: str) -> Reading:
+        degrees, inner, at = [0.0] * len(self._values), text[1:-1].strip(), 0
+        while at < len(inner):
+            share = _SHARE.match(inner, at) if len(inner) < 10_000 else None
+            if share is None:
+                return self._bad(text, "not written as {TERM: DEGREE, ...}")
+            term = (share[1] or share[2] or "").strip("' ")
+            if key(term) not in self._terms:
+                return self._bad(text, f'wrong: it has no term "{term}"')
+            degrees[self._terms[key(term)]] += float(share[3])
+            at = share.end()
+        if sum(degrees) > 1 + TIE:
+            return self._bad(text, "more than 1 in all")
+        if 1.0 in degrees:
+            return self._term(degrees.index(1.0))
+        return Reading(judged=tuple(degrees)) if any(degrees) else self._empty()
+
+    def fill(self, batch: Batch, cells: Column, notation: Notation) -> None:
+        numbers = notation.plain_numbers(cells) if self.is_plain else None
+        if numbers is None:
+            rows = np.arange(len(cells))
+        else:
+            batch[self.name][:] = numbers
+            low, high = self.variable.between or (self.low, np.finfo(float).max)
+            if not len(numbers) or (numbers.min() >= low and numbers.max() <= high):
+                return
+            rows = np.flatnonzero(~((numbers >= low) & (numbers <= high)))
+            cells = cells[rows] if isinstance(cells, np.ndarray) else [cells[row] for row in rows.tolist()]
+        distinct, which = distinct_cells(cells)
+        self._record(batch, rows, which, [self.read(cell, notation) for cell in distinct])
+
+    def fill_one(self, batch: Batch, value: Any) -> None:
+        if self.is_plain and type(value) in (float, int) and self.low < value < self.high and self._is_inside(value):
+            batch.numbers[batch.positions[self.name], 0] = value
+        else:
+            only = np.zeros(1, np.intp)
+            self._record(batch, only, only, [self.read(as_cell(value), Notation())])
+
+    def _is_inside(self, value: float) -> bool:
+        between = self.variable.between
+        return between[0] <= value <= between[1] if between else abs(value) < 1e308
+
+    def _record(self, batch: Batch, rows: Any, which: Any, readings: list[Reading]) -> None:
+        numbers, notes, bad, excused, judged = zip(*readings, strict=True) if readings else ((),) * 5
+        batch[self.name][rows] = np.array(numbers)[which]
+        for flags, part in ((bad, batch.bad), (excused, batch.excused)):
+            if any(flags):
+                part[self.name] = np.zeros(batch.size, bool)
+                part[self.name][rows] = np.array(flags)[which]
+        if any(judged):
+            batch.judged[self.name] = np.full((len(self._values), batch.size), np.nan)
+            batch.judged[self.name][:, rows] = np.array([j or (np.nan,) * len(self._values) for j in judged])[which].T
+        if batch.notes is not None and any(notes):
+            order = np.argsort(which, kind="stable")
+            groups = np.split(rows[order], np.cumsum(np.bincount(which))[:-1])
+            batch.notes += [(group, note) for group, note in zip(groups, notes, strict=True) if note]
+
+
+def distinct_cells(cells: Column) -> tuple[list[Any], Any]:
+    """Each different cell, and which of them each row holds."""
+    if isinstance(cells, np.ndarray):
+        values, which = np.unique(cells, return_inverse=True)
+        return values.tolist(), which
+    position = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
+    return list(position), np.fromiter(map(position.__getitem__, cells), np.intp, len(cells))
+
+
+class Inputs:
+    """Reads tables and single cases for one rule base."""
+
+    def __init__(self, spec: Spec, names: Iterable[str] | None = None) -> None:
+        self.spec = spec
+        names = spec.used_inputs if names is None else names
+        self.readers = {name: CellReader(spec.variables[name], name in spec.free_text) for name in names}
+        self._by_key = {heading_key(v.heading): v.name for v in spec.inputs} | {heading_key(v.name): v.name for v in spec.inputs}
+
+    def columns_in(self, table: Table) -> list[Column]:
+        headings = [reader.variable.heading for reader in self.readers.values()]
+        if None in map(table.find, headings) and None not in map(table.find, self.readers):
+            headings = list(self.readers)  # the table uses the rule base's own names throughout
+        return [table.columns[at] for at in table.require(*headings)]
+
+    def batch(self, table: Table, columns: list[Column] | None = None, rows: slice = slice(None)) -> Batch:
+        places = range(len(table))[rows]
+        batch = Batch.empty(self.spec.positions, len(places), noted=True)
+        for reader, column in zip(self.readers.values(), columns or self.columns_in(table), strict=True):
+            reader.fill(batch, column[rows], table.notation)
+        if broken := [row for row in places if row in table.broken] if table.broken else []:
+            batch.void(np.array(broken) - places.start, list(self.readers))
+            batch.notes += [(np.array([row - places.start]), table.broken[row]) for row in broken]  # type: ignore[operator]
+        return batch
+
+    def case(self, given: Mapping[str, Any], strict: bool = False) -> Batch:
+        """An input that is left out is an empty cell. Other keys are ignored, unless they may be one misspelt."""
+        if given.keys() != self.readers.keys():
+            given = self.by_name(given, strict)
+        batch = Batch.empty(self.spec.positions, 1, noted=True)
+        for name, reader in self.readers.items():
+            reader.fill_one(batch, given.get(name))
+        return batch
+
+    def by_name(self, given: Mapping[str, Any], strict: bool) -> dict[str, Any]:
+        named, strangers = {}, []
+        for typed, value in given.items():
+            name = self._by_key.get(heading_key(str(typed)))
+            if name is None:
+                strangers.append(str(typed))
+            elif name in named:
+                raise RulekitError(f"{name} is given twice")
+            else:
+                named[name] = value
+        if strangers and (strict or not self.readers.keys() <= named.keys()):
+            lacking = [name for name in self.readers if name not in named] or list(self.readers)
+            raise RulekitError(f'there is no input "{strangers[0]}"', suggest(strangers[0], lacking))
+        return named

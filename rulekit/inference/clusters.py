@@ -1,0 +1,101 @@
+"""Cluster centres as rules. Membership is proportional to distance^(-2 / (fuzziness - 1))."""
+
+import numpy as np
+
+from rulekit.inference import norms
+from rulekit.inference.batch import Batch, Floats, Slopes
+from rulekit.inference.conditions import Conditions
+from rulekit.inference.firing import Firing
+from rulekit.inference.formulas import Connectives, Evaluator
+from rulekit.inference.stage import Pass, Stage
+from rulekit.inference.tolerance import TIE
+from rulekit.inference.trace import Match
+from rulekit.inference.tunable import Numbers
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+
+
+def squared_distances(points: Floats, centres: Floats) -> Floats:
+    """From points (one line an axis) to centres (one line a centre)."""
+    total = np.zeros((len(centres), points.shape[1]))
+    for axis, values in enumerate(points):
+        difference = values - centres[:, axis, None]
+        difference *= difference
+        total += difference
+    return total
+
+
+def memberships(distances: Floats, fuzziness: float) -> Floats:
+    """From squared distances. A row on a centre belongs to it alone."""
+    nearest = distances.min(axis=0, initial=np.inf)
+    if fuzziness == 1:
+        closeness = np.where(np.isnan(distances), np.nan, distances <= nearest * (1 + TIE))
+    else:
+        closeness = nearest / distances
+        if not nearest.all():
+            closeness[distances == 0] = 1
+        if fuzziness != 2:
+            closeness **= 1 / (fuzziness - 1)
+    closeness /= closeness.sum(axis=0)
+    return closeness
+
+
+class ClustersStage(Stage):
+    def __init__(self, spec: Spec, model: s.Model) -> None:
+        super().__init__(spec, model)
+        centres = {at: dict(r.condition.centre) for at, r in enumerate(self.rules) if isinstance(r.condition, s.Near)}
+        self.axes = s.variables_in(*(rule.condition for rule in self.rules))
+        self.centres = Numbers([c[axis] for c in centres.values() for axis in self.axes], (len(centres), len(self.axes)))
+        written = {member.variable: member.weight for member in model.members if isinstance(member, s.Attribute)}
+        self.attributes = Numbers([written.get(axis, 1.0) for axis in self.axes])
+        formulas = [formula for rule in self.rules for c in rule.conclusions for formula in spec.formulas_of(c)]
+        self.conditions = Conditions(spec, [], formulas)
+        self.terms = self.conditions.terms
+        self.conclusions = {output.name: self.conclusions_for(output, norms.SUM) for output in self.outputs}
+        self._rules = np.array(list(centres), np.intp)
+        #: For each output, the centres that say something about it.
+        self._own = {name: [at for at, rule in enumerate(centres) if c.of_rule[rule]] for name, c in self.conclusions.items()}
+        self._lines = [spec.positions[axis] for axis in self.axes]
+
+    @property
+    def cost(self) -> float:
+        return 5.0 + 2 * len(self.rules)
+
+    def tune(self, theta: Floats) -> None:
+        super().tune(theta)
+        self.centres.tune(theta)
+        self.attributes.tune(theta)
+
+    def forward(self, batch: Batch) -> Pass:
+        scale = self.attributes.values
+        distances = squared_distances(batch.numbers[self._lines] * scale[:, None], self.centres.values * scale)
+        matches, _ = self.conditions.start(batch)
+        done = Pass(Evaluator(batch, self.terms, matches, Connectives(), self.theta), shared=distances)
+        for output in self.outputs:
+            own = self._own[output.name]
+            firing = Firing.of_matrix(memberships(distances[own], self.settings["fuzziness"]), self._rules[own])
+            self.average(batch, done, output, self.conclusions[output.name].with_fallback(firing, batch.size))
+        return done
+
+    def backward(self, batch: Batch, done: Pass, slopes: Slopes) -> None:
+        of_matches, of_distances = np.zeros_like(done.evaluator.matches), np.zeros_like(done.shared)
+        fuzziness, scale = self.settings["fuzziness"], self.attributes.values
+        for output in self.outputs:
+            own = self._own[output.name]
+            pull = self.average_backward(batch, done, output, slopes, of_matches)[: len(own) * batch.size].reshape(len(own), -1)
+            share = done.firings[output.name].degree[: pull.size].reshape(pull.shape)
+            if fuzziness > 1:
+                of_distances[own] -= share * (pull - (pull * share).sum(axis=0)) / (done.shared[own] * (fuzziness - 1))
+        of_distances = np.nan_to_num(of_distances, posinf=0.0, neginf=0.0)
+        of_centres, of_scale = np.zeros_like(self.centres.values), np.zeros_like(scale)
+        for axis, line in enumerate(self._lines):
+            difference = np.nan_to_num(batch.numbers[line] - self.centres.values[:, axis, None])
+            pull = 2 * of_distances * difference * scale[axis]
+            of_centres[:, axis], of_scale[axis] = -scale[axis] * pull.sum(axis=1), (pull * difference).sum()
+            slopes.numbers[line] += scale[axis] * pull.sum(axis=0)
+        self.centres.collect(of_centres, slopes.theta)
+        self.attributes.collect(of_scale, slopes.theta)
+        self.terms.backward(batch, of_matches, slopes)
+
+    def matches(self, rule: s.Rule, done: Pass) -> tuple[Match, ...]:
+        return ()

@@ -1,0 +1,236 @@
+"""What the rules say about one output, and how the rules that fire are blended."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rulekit.inference import norms
+from rulekit.inference.batch import Floats, Indices, Mask, Slopes
+from rulekit.inference.firing import Firing
+from rulekit.inference.formulas import Evaluator
+from rulekit.inference.norms import MAX, disjoin
+from rulekit.inference.tunable import Numbers
+from rulekit.jit import kernel
+from rulekit.language import syntax as s
+
+_ONE_VALUE = np.zeros((1, 1))
+
+
+class Conclusions:
+    def __init__(self, output: s.Variable, rules: Sequence[s.Rule]) -> None:
+        self.output = output
+        #: Each rule's conclusion about this output, if it has one.
+        self.of_rule = [next((c for c in rule.conclusions if c.variable == output.name), None) for rule in rules]
+        self.weights = Numbers([rule.weight if c else 0.0 for rule, c in zip(rules, self.of_rule, strict=True)])
+        self.fallback = next((at for at, c in enumerate(self.of_rule) if c and rules[at].form == "otherwise"), None)
+        self._numbers = [self.weights]
+
+    def tune(self, theta: Floats) -> None:
+        for numbers in self._numbers:
+            numbers.tune(theta)
+
+    def silent(self, firing: Firing, size: int) -> Mask:
+        """Rows where no rule fires for this output."""
+        silent = np.ones(size, bool)
+        silent[firing.row[(self.weights.values[firing.rule] > 0) & (firing.degree != 0)]] = False
+        return silent
+
+    def with_fallback(self, firing: Firing, size: int) -> Firing:
+        if self.fallback is None:
+            return firing
+        return firing.plus(self.fallback, np.flatnonzero(self.silent(firing, size)))
+
+    def split(self, firing: Firing, of_strength: Floats, slopes: Slopes) -> Floats:
+        """A strength is a weight times a degree. Collects the weights' slopes and returns the degrees'."""
+        if self.weights.free:
+            of_weights = np.bincount(firing.rule, np.nan_to_num(of_strength * firing.degree), len(self.of_rule))
+            self.weights.collect(of_weights, slopes.theta)
+        return of_strength * self.weights.values[firing.rule]
+
+    def degrees_table(self) -> Numbers:
+        """One line a rule, one column a grade."""
+        grades = self.output.grades
+        said = [dict(c.degrees) if isinstance(c, s.Degrees) else {} for c in self.of_rule]
+        table = Numbers([degrees.get(grade, 0.0) for degrees in said for grade in grades], (len(said), len(grades)))
+        self._numbers.append(table)
+        return table
+
+
+class Shares(Conclusions):
+    """Each rule gives degrees to some places: classes, terms, or whatever `places` numbers."""
+
+    def __init__(
+        self, output: s.Variable, rules: Sequence[s.Rule], norm: int, places: list[list[tuple[int, float]]] | None = None
+    ) -> None:
+        super().__init__(output, rules)
+        self.norm = norm
+        if places is None:
+            position = {grade: at for at, grade in enumerate(output.grades)}
+            said = [c.degrees if isinstance(c, s.Degrees) else () for c in self.of_rule]
+            places = [[(position[term], degree) for term, degree in degrees] for degrees in said]
+            self.count = len(position)
+        else:
+            self.count = 1 + max((place for pairs in places for place, _ in pairs), default=0)
+        width = max(map(len, places), default=0) or 1
+        padded = [pair for pairs in places for pair in pairs + [(0, 0.0)] * (width - len(pairs))]
+        self.places = np.array([place for place, _ in padded], np.uint32).reshape(-1, width)
+        self.degrees = Numbers([degree for _, degree in padded], (-1, width))
+        self._numbers.append(self.degrees)
+        self.differentiable = norm in (norms.MAX, norms.SUM, norms.PROBABILISTIC_SUM)
+
+    def aggregate(self, firing: Firing, size: int) -> Floats:
+        heights = np.zeros((self.count, size))
+        _aggregate(*firing, self.weights.values, self.places, self.degrees.values, self.norm, heights)
+        return heights
+
+    def backward(self, firing: Firing, heights: Floats, of_heights: Floats, slopes: Slopes) -> Floats:
+        strength = (self.weights.values[firing.rule] * firing.degree)[:, None]
+        degrees = self.degrees.values[firing.rule]
+        cells = self.places[firing.rule].astype(np.intp) * heights.shape[1] + firing.row[:, None]
+        pull = of_heights.reshape(-1)[cells]
+        if self.norm == norms.MAX:
+            leads = (strength * degrees == heights.reshape(-1)[cells]) & (degrees > 0)
+            pull = pull * leads / np.maximum(np.bincount(cells[leads], minlength=heights.size)[cells], 1)
+        elif self.norm == norms.PROBABILISTIC_SUM:
+            pull = pull * (1 - heights.reshape(-1)[cells]) / (1 - strength * degrees)
+        pull = np.nan_to_num(pull, posinf=0.0, neginf=0.0)
+        if self.degrees.free:
+            of_degrees = [np.bincount(firing.rule, x, len(self.places)) for x in np.nan_to_num(pull * strength).T]
+            self.degrees.collect(np.stack(of_degrees, axis=1), slopes.theta)
+        return self.split(firing, (pull * degrees).sum(axis=1), slopes)
+
+
+class Blend(NamedTuple):
+    """The weighted sum of what the rules say, the sum of the weights, and each formula's value."""
+
+    sums: Floats
+    totals: Floats
+    values: Floats
+
+
+class Values(Conclusions):
+    """Each rule gives a number: a constant or a formula."""
+
+    def __init__(self, output: s.Variable, rules: Sequence[s.Rule]) -> None:
+        super().__init__(output, rules)
+        terms = {term.name: term.definition for term in output.members}
+        self.said = [
+            0.0 if c is None else c.formula if isinstance(c, s.Assign) else terms[c.degrees[0][0]] for c in self.of_rule
+        ]
+        self.constants = Numbers([value if isinstance(value, float) else 0.0 for value in self.said])
+        formulas = {id(value): value for value in self.said if not isinstance(value, float)}
+        linear = {identity: parts for identity, value in formulas.items() if (parts := _linear_parts(value))}
+        self.others = [value for identity, value in formulas.items() if identity not in linear]
+        line = {identity: at for at, identity in enumerate([*linear, *map(id, self.others)])}
+        self.source = np.array([line.get(id(value), -1) for value in self.said], np.intp)
+        # Sugeno's usual consequents are one matrix product.
+        self.axes = list(dict.fromkeys(name for parts in linear.values() for name in parts if name))
+        cells = [parts.get(name, (0.0, 0.0)) for parts in linear.values() for name in ("", *self.axes)]
+        self._signs = np.array([sign for sign, _ in cells]).reshape(len(linear), 1 + len(self.axes))
+        self.coefficients = Numbers([coefficient for _, coefficient in cells], self._signs.shape)
+        self._numbers += [self.constants, self.coefficients]
+
+    def _design(self, evaluator: Evaluator) -> Floats:
+        design = np.ones((1 + len(self.axes), evaluator.batch.size))
+        for line, name in enumerate(self.axes, 1):
+            design[line] = evaluator.batch[name]
+        return design
+
+    def blend(self, firing: Firing, evaluator: Evaluator, weights: Floats | None = None) -> Blend:
+        size, linear = evaluator.batch.size, len(self._signs)
+        values = np.empty((linear + len(self.others), size)) if linear or self.others else _ONE_VALUE
+        if linear:
+            design = self._design(evaluator)
+            has_gaps = np.isnan(design.sum())
+            np.matmul(self._signs * self.coefficients.values, np.nan_to_num(design) if has_gaps else design, values[:linear])
+            if has_gaps:
+                values[:linear][np.abs(self._signs) @ np.isnan(design) > 0] = np.nan
+        for line, formula in enumerate(self.others, linear):
+            values[line] = evaluator.value(formula)
+        sums, totals = np.zeros((2, size))
+        weights = self.weights.values if weights is None else weights
+        _blend(*firing, weights, self.source, self.constants.values, values, sums, totals)
+        return Blend(sums, totals, values)
+
+    def of_entries(self, firing: Firing, blend: Blend) -> Floats:
+        """What each entry's rule says on its row."""
+        source = self.source[firing.rule]
+        computed = blend.values[source, firing.row] if blend.values is not _ONE_VALUE else 0.0
+        return np.where(source < 0, self.constants.values[firing.rule], computed)
+
+    def backward(
+        self, firing: Firing, blend: Blend, of_blend: Blend, evaluator: Evaluator, slopes: Slopes, of_matches: Floats
+    ) -> Floats:
+        pull = of_blend.sums[firing.row]
+        of_said = np.nan_to_num(pull * self.weights.values[firing.rule] * firing.degree)
+        self.constants.collect(np.bincount(firing.rule, of_said, len(self.said)), slopes.theta)
+        if blend.values is not _ONE_VALUE:
+            source, linear = self.source[firing.rule], len(self._signs)
+            cells = (source * blend.values.shape[1] + firing.row)[source >= 0]
+            of_values = np.bincount(cells, of_said[source >= 0], blend.values.size).reshape(blend.values.shape)
+            design = np.nan_to_num(self._design(evaluator))
+            self.coefficients.collect(self._signs * (of_values[:linear] @ design.T), slopes.theta)
+            of_design = (self._signs * self.coefficients.values).T @ of_values[:linear]
+            for line, name in enumerate(self.axes, 1):
+                slopes.numbers[evaluator.batch.positions[name]] += of_design[line]
+            for line, formula in enumerate(self.others, linear):
+                evaluator.push(formula, of_values[line], slopes, of_matches)
+        of_strength = np.nan_to_num(pull * self.of_entries(firing, blend) + of_blend.totals[firing.row])
+        return self.split(firing, of_strength, slopes)
+
+
+def _linear_parts(formula: s.Expression) -> dict[str, tuple[float, float]] | None:
+    """The sign and coefficient of each variable, and of the constant under "", if the formula is that simple."""
+    is_sum = isinstance(formula, s.Chain) and formula.operators[0] == "+"
+    signs, operands = (formula.operators, formula.operands) if is_sum else (("+",), (formula,))  # type: ignore[union-attr]
+    parts: dict[str, tuple[float, float]] = {}
+    for sign, operand in zip(signs, operands, strict=True):
+        match operand:
+            case float():
+                name, coefficient = "", operand
+            case s.Reference(name, None):
+                coefficient = 1.0
+            case s.Chain(("*", "*"), (float(coefficient), s.Reference(name, None))):
+                pass
+            case _:
+                return None
+        if name in parts:
+            return None
+        parts[name] = (1.0 if sign == "+" else -1.0), coefficient
+    return parts
+
+
+@kernel
+def _aggregate(
+    rule: Indices, row: Indices, degree: Floats, weights: Floats, places: Indices, degrees: Floats, norm: int, out: Floats
+) -> None:
+    for column in range(places.shape[1]):
+        for entry in range(len(rule)):
+            share = weights[rule[entry]] * degrees[rule[entry], column]
+            if share > 0.0:
+                place, at = places[rule[entry], column], row[entry]
+                if norm == MAX:
+                    out[place, at] = disjoin(MAX, out[place, at], share * degree[entry])
+                else:
+                    out[place, at] = disjoin(norm, out[place, at], share * degree[entry])
+
+
+@kernel
+def _blend(
+    rule: Indices,
+    row: Indices,
+    degree: Floats,
+    weights: Floats,
+    source: Indices,
+    constants: Floats,
+    values: Floats,
+    sums: Floats,
+    totals: Floats,
+) -> None:
+    for entry in range(len(rule)):
+        fired, at = rule[entry], row[entry]
+        if weights[fired] > 0.0 and degree[entry] != 0.0:
+            strength = weights[fired] * degree[entry]
+            sums[at] += strength * (constants[fired] if source[fired] < 0 else values[source[fired], at])
+            totals[at] += strength

@@ -1,0 +1,125 @@
+"""Runs a rule base's models in order. Answers, explanations, checks and losses all come through here."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from rulekit import jit
+from rulekit.diagnostics import RulekitError
+from rulekit.inference.batch import Batch, Floats, Mask, Slopes
+from rulekit.inference.bayes import BayesStage
+from rulekit.inference.belief import BeliefStage
+from rulekit.inference.clusters import ClustersStage
+from rulekit.inference.formula import FormulaStage
+from rulekit.inference.formulas import holds
+from rulekit.inference.fuzzy import FuzzyStage
+from rulekit.inference.neurofuzzy import NeurofuzzyStage
+from rulekit.inference.stage import Pass, Stage
+from rulekit.inference.tree import TreeStage
+from rulekit.language import syntax as s
+from rulekit.language import write
+from rulekit.model.kinds import KINDS
+from rulekit.model.spec import Spec
+
+STAGES: dict[str, type[Stage]] = {
+    "belief": BeliefStage,
+    "fuzzy": FuzzyStage,
+    "neurofuzzy": NeurofuzzyStage,
+    "clusters": ClustersStage,
+    "bayes": BayesStage,
+    "tree": TreeStage,
+    "formula": FormulaStage,
+}
+
+#: Rows run in blocks that stay in the processor's cache, and shrink for large rule bases.
+_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 4096, 64, 1 << 24
+
+
+class AnswerColumn(NamedTuple):
+    name: str
+    output: str
+    #: None for the answer itself, a position for one grade's support, and -1 for unassigned belief.
+    grade: int | None
+
+
+def lacks_rules(spec: Spec, model: s.Model) -> list[str]:
+    """The outputs that are only promised by `predict` so far."""
+    concluded = {conclusion.variable for rule in model.rules for conclusion in rule.conclusions}
+    flow = spec.flows[model.name]
+    return [output for output in flow.outputs if output not in concluded and not flow.reads[output]]
+
+
+def skipped_rows(spec: Spec, batch: Batch) -> Mask:
+    skipped = np.zeros(batch.size, bool)
+    for condition in spec.skips:
+        skipped |= holds(condition, batch, spec) == 1
+    return skipped
+
+
+class Engine:
+    def __init__(self, spec: Spec, models: Iterable[str] | None = None) -> None:
+        """With `models`, only those run, on batches that already hold what they read."""
+        self.spec = spec
+        wanted = set(spec.models if models is None else models)
+        chosen = [model for model in spec.models.values() if model.name in wanted]
+        for model in chosen:
+            if lacking := lacks_rules(spec, model):
+                problem = f"model {model.name} has no rules for {lacking[0]} yet"
+                raise RulekitError(problem, "write some, or grow them from data with: rulekit learn")
+        self.stages = [STAGES[model.kind](spec, model) for model in chosen]
+        self.stage_of = {output.name: stage for stage in self.stages for output in stage.outputs}
+        self._cost = sum(stage.cost for stage in self.stages)
+        widest = max((max(len(stage.rules), len(stage.terms.leaves)) for stage in self.stages), default=1)
+        self.block_size = int(np.clip(_MOST_CELLS // max(widest, 1), _FEWEST_ROWS, _MOST_ROWS))
+
+    @property
+    def columns(self) -> list[AnswerColumn]:
+        columns = []
+        for output in self.spec.outputs:
+            stage, name = self.stage_of[output.name], output.name
+            columns.append(AnswerColumn(name, name, None))
+            columns += [AnswerColumn(f"{name}.{grade}", name, at) for at, grade in enumerate(stage.shown_grades(output))]
+            if KINDS[stage.model.kind].grades:
+                columns.append(AnswerColumn(f"{name}.unassigned", name, -1))
+        return columns
+
+    def anticipate(self, rows: int) -> None:
+        jit.anticipate(rows * self._cost)
+
+    def tune(self, theta: Floats) -> None:
+        with np.errstate(all="ignore"):
+            for stage in self.stages:
+                stage.tune(theta)
+
+    @np.errstate(all="ignore")
+    def forward(self, batch: Batch) -> list[Pass]:
+        """Fill in the outputs of one block of rows."""
+        if not jit.compiling:
+            self.anticipate(batch.size + 2)
+        return [stage.forward(batch) for stage in self.stages]
+
+    @np.errstate(all="ignore")
+    def backward(self, batch: Batch, passes: list[Pass], slopes: Slopes) -> None:
+        for stage, done in zip(reversed(self.stages), reversed(passes), strict=True):
+            stage.backward(batch, done, slopes)
+
+    def answer(self, batch: Batch) -> list[Pass]:
+        """As `forward`, for users' rows, some of which may not be cases."""
+        passes = self.forward(batch)
+        if self.spec.skips and (skipped := skipped_rows(self.spec, batch)).any():
+            batch.void(np.flatnonzero(skipped), list(self.stage_of))
+            for condition in self.spec.skips:
+                batch.note(holds(condition, batch, self.spec) == 1, f"skipped: {write.expression(condition)}")
+        return passes
+
+    def run(self, inputs: Batch) -> Batch:
+        """A copy of any number of rows, with the outputs filled in."""
+        self.anticipate(inputs.size)
+        blocks = self.blocks(inputs)
+        for block in blocks:
+            self.forward(block)
+        return Batch.joined(blocks)
+
+    def blocks(self, batch: Batch) -> list[Batch]:
+        return [batch.take(slice(start, start + self.block_size)) for start in range(0, batch.size or 1, self.block_size)]

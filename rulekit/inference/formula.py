@@ -1,0 +1,73 @@
+"""Models that are formulas: weighted marks, derived inputs and MARS."""
+
+from graphlib import TopologicalSorter
+
+import numpy as np
+
+from rulekit.inference.batch import Batch, Slopes
+from rulekit.inference.firing import Firing
+from rulekit.inference.formulas import Connectives, Evaluator
+from rulekit.inference.stage import Pass, Stage
+from rulekit.inference.terms import Terms, leaves_in
+from rulekit.inference.trace import Reason, Reasoning
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+
+
+class FormulaStage(Stage):
+    def __init__(self, spec: Spec, model: s.Model) -> None:
+        super().__init__(spec, model)
+        self.rule_of = {rule.conclusions[0].variable: rule for rule in self.rules}
+        self.formulas = {name: spec.formulas_of(rule.conclusions[0])[0] for name, rule in self.rule_of.items()}
+        order = TopologicalSorter({name: [read for read in reads if read in self.reads] for name, reads in self.reads.items()})
+        self.outputs = [spec.variables[name] for name in order.static_order()]
+        self.terms = Terms(spec, leaves_in(*self.formulas.values()), winner_only=True)
+        self.conclusions = {}
+
+    @property
+    def cost(self) -> float:
+        return 1.0 + 2 * len(self.terms.leaves)
+
+    def forward(self, batch: Batch) -> Pass:
+        evaluators = {}
+        for output in self.outputs:
+            # Matched afresh each time, since a formula may test the terms of an earlier one's answer.
+            matches = np.empty((len(self.terms.leaves), batch.size))
+            self.terms.match(batch, matches)
+            evaluators[output.name] = evaluator = Evaluator(batch, self.terms, matches, Connectives(), self.theta)
+            if not self.answer_number(batch, output, np.array(evaluator.column(self.formulas[output.name]), float)):
+                self.note_unanswered(batch, output)
+        return Pass(evaluator, working=evaluators)
+
+    def backward(self, batch: Batch, done: Pass, slopes: Slopes) -> None:
+        for output in reversed(self.outputs):
+            evaluator: Evaluator = done.working[output.name]
+            of_matches = np.zeros_like(evaluator.matches)
+            evaluator.push(self.formulas[output.name], self.slope_of_number(batch, output, slopes), slopes, of_matches)
+            self.terms.backward(batch, of_matches, slopes)
+
+    def firing(self, done: Pass, output: str) -> Firing:
+        return Firing.of_matrix(np.ones((1, done.evaluator.batch.size)), np.array([list(self.rule_of).index(output)]))
+
+    def reasoning(self, batch: Batch, done: Pass, output: str) -> Reasoning:
+        """One reason for each part of a sum, so that they add up to the answer."""
+        formula, evaluator = self.formulas[output], done.working[output]
+        parts: list[s.Expression] = [formula]
+        if isinstance(formula, s.Chain) and formula.operators[0] == "+":
+            signed = zip(formula.operators, formula.operands, strict=True)
+            parts = [part if sign == "+" else _negated(part) for sign, part in signed]
+        values = [float(evaluator.column(part)[0]) + 0.0 for part in parts]
+        total = np.nansum(np.abs(values))
+        reasons = (
+            Reason(self.rule_of[output], share=abs(value) / total if total else 1 / len(parts), value=value, part=part)
+            for part, value in zip(parts, values, strict=True)
+        )
+        return Reasoning(self.model, output, "sum" if len(parts) > 1 else "formula", tuple(reasons), additive=True)
+
+
+def _negated(part: s.Expression) -> s.Expression:
+    if isinstance(part, float):
+        return -part
+    if isinstance(part, s.Chain) and part.operators[0] == "*":
+        return s.Chain(part.operators, (_negated(part.operands[0]), *part.operands[1:]))
+    return s.Call("-", (part,))

@@ -1,0 +1,248 @@
+"""Evaluates formulas and conditions over a batch. NaN stands for "not known"."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from rulekit.inference import norms, shapes
+from rulekit.inference.batch import Batch, Floats, Mask, Slopes
+from rulekit.inference.terms import Terms, leaves_in
+from rulekit.inference.tolerance import TIE, snapped
+from rulekit.inference.tunable import Slot
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+
+COMPARISONS: dict[str, Callable[..., Any]] = {
+    **{"<": operator.lt, "<=": operator.le, ">": operator.gt},
+    **{">=": operator.ge, "=": operator.eq, "!=": operator.ne},
+}
+_NUMPY_NAMES = {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
+_SMOOTH = ("exp", "sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh")
+
+
+def _finite(values: Any) -> Any:
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _round(x: Any, digits: Any = 0.0) -> Any:
+    scale = 10.0 ** np.trunc(digits)
+    return np.sign(x) * np.floor(snapped(np.abs(x) * scale) + 0.5) / scale + 0.0
+
+
+def _atan2(y: Any, x: Any) -> Any:
+    angle = np.arctan2(np.real(y), np.real(x))
+    return angle + 1j * np.imag(np.arctan(y / x)) if np.iscomplexobj(y) else angle
+
+
+#: Steps have no slope, so nothing is learned through them.
+_STEPPED: dict[str, Callable[..., Any]] = {
+    "round": _round,
+    "floor": lambda x: np.floor(snapped(x)),
+    "ceil": lambda x: np.ceil(snapped(x)),
+}
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, _NUMPY_NAMES.get(name, name)) for name in _SMOOTH},
+    **_STEPPED,
+    "-": operator.neg,
+    "^": lambda base, exponent: _finite(np.power(base, exponent) + 0 * (base + exponent)),
+    "abs": shapes.magnitude,
+    "log": lambda x: _finite(np.log(x)),
+    "log10": lambda x: _finite(np.log10(x)),
+    "atan2": _atan2,
+    "min": lambda *values: reduce(np.minimum, values),
+    "max": lambda *values: reduce(np.maximum, values),
+    "degree": lambda degree: degree,
+}
+_HEDGES: dict[str, Callable[..., Any]] = {
+    "not": lambda degree: np.maximum(1 - degree, 0),
+    "very": np.square,
+    "somewhat": np.sqrt,
+    "extremely": lambda degree: np.where(np.real(degree) <= 0.5, 2 * degree**2, 1 - 2 * (1 - degree) ** 2),
+}
+
+
+@dataclass(frozen=True)
+class Connectives:
+    conjunction: int = norms.MIN
+    disjunction: int = norms.MAX
+
+
+def _all(norm: int, *degrees: Any) -> Any:
+    """False if one part is false, even if another is not known."""
+    return reduce(lambda a, b: np.where((a == 0) | (b == 0), 0.0, norms.conjoin(norm, a, b)), degrees)
+
+
+def _any(norm: int, *degrees: Any) -> Any:
+    if norm == norms.SUM:
+        return sum(degrees)
+    return reduce(lambda a, b: np.where((a == 1) | (b == 1), 1.0, norms.disjoin(norm, a, b)), degrees)
+
+
+def _sum(signs: tuple[str, ...], *parts: Any) -> Any:
+    total, largest = parts[0], np.abs(parts[0])
+    for sign, part in zip(signs[1:], parts[1:], strict=True):
+        total = total + part if sign == "+" else total - part
+        largest = np.maximum(largest, np.abs(part))
+    return np.where(np.abs(total) < largest * (TIE / 10), 0.0, total)  # 0.1 + 0.2 - 0.3 is 0
+
+
+def _product(signs: tuple[str, ...], *parts: Any) -> Any:
+    total = parts[0]
+    for sign, part in zip(signs[1:], parts[1:], strict=True):
+        total = total * part if sign == "*" else _finite(np.divide(total, part))
+    return total
+
+
+def _mean(counted: list[Any], *values_then_weights: Any) -> Any:
+    values = values_then_weights[: len(counted)]
+    weights = values_then_weights[len(counted) :] or (1.0,) * len(counted)
+    total = sum(np.where(c, v * w, 0.0) for c, v, w in zip(counted, values, weights, strict=True))
+    return _finite(np.divide(total, sum(np.where(c, w, 0.0) for c, w in zip(counted, weights, strict=True))))
+
+
+def _mean_of_best(counted: list[Any], keep: Any, *values: Any) -> Any:
+    ranked = np.sort([np.where(c, v, -np.inf) for c, v in zip(counted[1:], values, strict=True)], axis=0)
+    best = ranked[-int(np.real(keep)) :]  # an empty cell sorts last, so it spoils the mean as it should
+    return _mean([np.real(value) != -np.inf for value in best], *best)
+
+
+def compare(sign: str, left: Any, right: Any) -> Any:
+    holds = COMPARISONS[sign](snapped(left), snapped(right))
+    return np.where(np.isnan(left) | np.isnan(right), np.nan, holds)
+
+
+class Evaluator:
+    """Remembers each node's value, so that `push` can send slopes back along the same path."""
+
+    def __init__(
+        self, batch: Batch, terms: Terms, matches: Floats, connectives: Connectives, theta: Floats | None = None
+    ) -> None:
+        self.batch, self.terms, self.matches, self.connectives, self.theta = batch, terms, matches, connectives, theta
+        #: Values by the identity of their node, which is kept so that no other can take its identity.
+        self.known: dict[int, tuple[s.Expression, Any]] = {}
+
+    def value(self, node: s.Expression) -> Any:
+        """A number or a degree for each row, or one for all."""
+        if isinstance(node, float):
+            return self.theta[node.index] if type(node) is Slot and self.theta is not None else np.float64(node)
+        if id(node) not in self.known:
+            self.known[id(node)] = node, self._compute(node)
+        return self.known[id(node)][1]
+
+    def column(self, node: s.Expression) -> Floats:
+        return np.broadcast_to(self.value(node), self.batch.size)
+
+    def truth(self, node: s.Expression) -> Any:
+        """1, 0 or NaN. A term holds when it matches by half or more."""
+        if isinstance(node, s.Logic) and node.operator in ("and", "or", "not"):
+            parts = [self.truth(part) for part in node.operands]
+            if node.operator == "not":
+                return 1 - parts[0]
+            return _all(norms.MIN, *parts) if node.operator == "and" else _any(norms.MAX, *parts)
+        return np.minimum(np.floor(self.value(node) + (0.5 + TIE)), 1.0)
+
+    def _compute(self, node: s.Node) -> Any:
+        batch = self.batch
+        match node:
+            case s.Reference(name, None):
+                return batch[name]
+            case s.Reference(name, str(term)):
+                if (position := self._support_line(name, term)) is not None:
+                    return batch.support[name][position]
+                return self.matches[self.terms.line[name, term]]
+            case s.Is(name, terms):
+                return self._one_of(*(self.matches[self.terms.line[name, term]] for term in terms))
+            case s.State(name, state):
+                holds = batch.missing(name) if state == "empty" else batch.flagged(batch.excused, name)
+                return np.where(batch.flagged(batch.bad, name), np.nan, holds)
+        return self._operation(node)(*[self.value(operand) for operand in s.operands_of(node)])
+
+    def _support_line(self, name: str, term: str) -> int | None:
+        grades = self.terms.spec.variables[name].grades
+        return grades.index(term) if name in self.batch.support and term in grades else None
+
+    def _one_of(self, *degrees: Any) -> Any:
+        norm = self.connectives.disjunction
+        return _any(norms.BOUNDED_SUM if norm == norms.SUM else norm, *degrees)
+
+    def _operation(self, node: s.Node) -> Callable[..., Any]:
+        """What the node does to its operands' values."""
+        match node:
+            case s.Chain(signs):
+                return partial(_sum if signs[0] == "+" else _product, signs)
+            case s.Compare(sign):
+                return partial(compare, sign)
+            case s.Logic("and"):
+                return partial(_all, self.connectives.conjunction)
+            case s.Logic("or"):
+                return partial(_any, self.connectives.disjunction)
+            case s.Logic(hedge):
+                return _HEDGES[hedge]
+            case s.Call("choose", operands):
+                holds = self.truth(operands[0])
+                return lambda _, yes, no: np.where(holds == 1, yes, np.where(holds == 0, no, np.nan))
+            case s.Call("mean" | "mean_of_best" as function, operands):
+                counted = [~self._excused(operand) for operand in operands]
+                return partial(_mean if function == "mean" else _mean_of_best, counted)
+        assert isinstance(node, s.Call)
+        return FUNCTIONS[node.function]
+
+    def _excused(self, node: s.Expression) -> Mask:
+        """Rows where this has no value because something was excused, and for no other reason."""
+        if isinstance(node, (s.Reference, s.Is)):
+            return self.batch.flagged(self.batch.excused, node.variable)
+        if not self.batch.excused or isinstance(node, (float, s.State)):
+            return np.zeros(self.batch.size, bool)
+        some, only = np.zeros(self.batch.size, bool), np.isnan(self.column(node))
+        for operand in s.operands_of(node):
+            excused = self._excused(operand)
+            some |= excused
+            only &= excused | ~np.isnan(self.column(operand))
+        return some & only
+
+    def push(self, node: s.Expression, slope: Any, slopes: Slopes, of_matches: Floats, stops: Any = None) -> None:
+        """Add `slope` times this node's derivatives to all that it reads. `stops` collects it at some nodes instead."""
+        batch = self.batch
+        match node:
+            case _ if stops and id(node) in stops:
+                stops[id(node)] += slope
+            case Slot():
+                slopes.theta[node.index] += np.sum(slope)
+            case s.Reference(name, None):
+                slopes.numbers[batch.positions[name]] += slope
+            case s.Reference(name, str(term)):
+                if (position := self._support_line(name, term)) is not None:
+                    slopes.of_support(batch, name)[position] += slope
+                else:
+                    of_matches[self.terms.line[name, term]] += slope
+            case s.Is(name, terms):
+                lines = [self.terms.line[name, term] for term in terms]
+                for at, line in enumerate(lines):
+                    of_matches[line] += slope * shapes.partial(self._one_of, list(self.matches[lines]), at)
+            case s.Chain(signs, operands) if signs[0] == "+":
+                for sign, operand in zip(signs, operands, strict=True):
+                    self.push(operand, slope if sign == "+" else -slope, slopes, of_matches, stops)
+            case s.Chain() | s.Logic() | s.Call() if getattr(node, "function", "") not in _STEPPED:
+                operands = s.operands_of(node)
+                operation, values = self._operation(node), [self.value(operand) for operand in operands]
+                for at, operand in enumerate(operands):
+                    if type(operand) is Slot or not isinstance(operand, float):
+                        self.push(operand, slope * shapes.partial(operation, values, at), slopes, of_matches, stops)
+
+
+def holds(condition: s.Expression, batch: Batch, spec: Spec) -> Floats:
+    """The truth of a condition on rows that have their answers: 1, 0, or NaN where it is not known."""
+    with np.errstate(all="ignore"):
+        return np.broadcast_to(evaluator_for([condition], batch, spec).truth(condition), batch.size)
+
+
+def evaluator_for(nodes: "list[s.Expression]", batch: Batch, spec: Spec) -> Evaluator:
+    """For formulas and conditions outside any model, which test a class output's winner."""
+    terms = Terms(spec, leaves_in(*nodes), winner_only=True)
+    matches = np.empty((len(terms.leaves), batch.size))
+    terms.match(batch, matches)
+    return Evaluator(batch, terms, matches, Connectives())

@@ -1,0 +1,123 @@
+"""Fuzzy rule bases: Mamdani, Sugeno and class outputs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulekit.inference import norms
+from rulekit.inference.batch import Batch, Floats, Slopes
+from rulekit.inference.conclusions import Blend, Shares, Values
+from rulekit.inference.conditions import Conditions
+from rulekit.inference.firing import Firing, Trie
+from rulekit.inference.formulas import Connectives, Evaluator
+from rulekit.inference.mamdani import Mamdani
+from rulekit.inference.stage import Pass, Stage
+from rulekit.inference.trace import Reasoning
+from rulekit.language import syntax as s
+from rulekit.model.kinds.fuzzy import concludes_shapes
+from rulekit.model.spec import Spec
+
+
+class FuzzyStage(Stage):
+    def __init__(self, spec: Spec, model: s.Model) -> None:
+        super().__init__(spec, model)
+        settings = self.settings
+        self.connectives = Connectives(norms.T_CODES[settings["conjunction"]], norms.S_CODES[settings["disjunction"]])
+        self.aggregation = norms.S_CODES[settings["aggregation"]]
+        formulas = [formula for rule in self.rules for c in rule.conclusions for formula in spec.formulas_of(c)]
+        self.conditions = Conditions(spec, [s.conjuncts(rule.condition) for rule in self.rules], formulas)
+        self.terms = self.conditions.terms
+        self.trie = Trie(self.conditions.of_rule, self.connectives.conjunction)
+        self.conclusions = {output.name: self._conclusions_for(output) for output in self.outputs}
+        self.is_summed = settings["defuzzify"] == "weighted_sum"
+        #: With `average_over = values`, rules that say the same are aggregated before they are averaged.
+        self.merging: dict[str, Shares] = {}
+        for name, values in self.conclusions.items() if settings["average_over"] == "values" else ():
+            if isinstance(values, Values):
+                first = {value: at for at, value in reversed(list(enumerate(values.said))) if values.of_rule[at]}
+                places = [[(first[x], 1.0)] if said else [] for x, said in zip(values.said, values.of_rule, strict=True)]
+                self.merging[name] = Shares(values.output, self.rules, self.aggregation, places)
+        smooth = all(getattr(conclusions, "differentiable", True) for conclusions in self.conclusions.values())
+        self.differentiable = smooth and self.trie.differentiable and not self.merging
+
+    def _conclusions_for(self, output: s.Variable) -> Shares | Values:
+        said = next((c for rule in self.rules for c in rule.conclusions if c.variable == output.name), None)
+        if said is not None and concludes_shapes(said, output):
+            return Mamdani(self.spec, output, self.rules, self.settings)
+        return self.conclusions_for(output, self.aggregation)
+
+    @property
+    def cost(self) -> float:
+        return super().cost + sum(getattr(conclusions, "cost", 0) for conclusions in self.conclusions.values())
+
+    def tune(self, theta: Floats) -> None:
+        super().tune(theta)
+        for shares in self.merging.values():
+            shares.tune(theta)
+
+    def method(self, output: str) -> str:
+        conclusions = self.conclusions[output]
+        if isinstance(conclusions, Mamdani):
+            return conclusions.method.replace("_", " ")
+        if isinstance(conclusions, Shares):
+            return f"{self.settings['aggregation'].replace('_', ' ')} for each class, normalised"
+        return ("weighted sum" if self.is_summed else "weighted average") + " over values" * (output in self.merging)
+
+    def forward(self, batch: Batch) -> Pass:
+        conditions = self.conditions
+        matches, lacks_input = conditions.start(batch)
+        done = Pass(Evaluator(batch, self.terms, matches, self.connectives, self.theta))
+        if not conditions.are_plain:
+            conditions.fill(conditions.elementary, matches, done.evaluator)
+            conditions.fill(conditions.compound, matches, done.evaluator)
+            lacks_input = bool(np.isnan(matches.sum()))
+        fired = self.trie.fire(matches, lacks_input)
+        for output in self.outputs:
+            conclusions = self.conclusions[output.name]
+            done.firings[output.name] = firing = conclusions.with_fallback(fired, batch.size)
+            if isinstance(conclusions, Mamdani):
+                done.working[output.name] = heights = conclusions.aggregate(firing, batch.size)
+                if not self.answer_number(batch, output, conclusions.defuzzify(heights)):
+                    self.note_unanswered(batch, output, ~np.isnan(heights).any(axis=0))
+            elif isinstance(conclusions, Values) and (self.is_summed or self.merging):
+                self._sugeno_variant(batch, done, output, firing)
+            else:
+                self.average(batch, done, output, firing)
+        return done
+
+    def _sugeno_variant(self, batch: Batch, done: Pass, output: s.Variable, firing: Firing) -> None:
+        values: Values = self.conclusions[output.name]
+        if self.merging:
+            heights = self.merging[output.name].aggregate(firing, batch.size)
+            merged = Firing.of_matrix(heights, np.arange(len(heights)))
+            blend = values.blend(merged, done.evaluator, np.ones(len(self.rules)))
+        else:
+            blend = values.blend(firing, done.evaluator)
+        done.working[output.name] = blend
+        divisor = np.sign(blend.totals) if self.is_summed else blend.totals
+        if not self.answer_number(batch, output, blend.sums / divisor):
+            self.note_unanswered(batch, output, blend.totals == 0)
+
+    def backward(self, batch: Batch, done: Pass, slopes: Slopes) -> None:
+        matches, conditions = done.evaluator.matches, self.conditions
+        of_matches = np.zeros_like(matches)
+        for output in self.outputs:
+            conclusions, firing, working = self.conclusions[output.name], done.firings[output.name], done.working[output.name]
+            if isinstance(conclusions, Mamdani):
+                of_heights = conclusions.slopes_of_heights(working, self.slope_of_number(batch, output, slopes), slopes)
+                of_degree = conclusions.backward(firing, working, of_heights, slopes)
+            elif isinstance(conclusions, Values) and self.is_summed:
+                of_blend = Blend(self.slope_of_number(batch, output, slopes), np.zeros(batch.size), working.values)
+                of_degree = conclusions.backward(firing, working, of_blend, done.evaluator, slopes, of_matches)
+            else:
+                of_degree = self.average_backward(batch, done, output, slopes, of_matches)
+            self.trie.backward(firing, matches, of_degree, of_matches)
+        conditions.push(conditions.compound, of_matches, done.evaluator, slopes)
+        conditions.push(conditions.elementary, of_matches, done.evaluator, slopes)
+        self.terms.backward(batch, of_matches, slopes)
+
+    def reasoning(self, batch: Batch, done: Pass, output: str) -> Reasoning:
+        reasoning, conclusions = super().reasoning(batch, done, output), self.conclusions[output]
+        if isinstance(conclusions, Mamdani) and reasoning.reasons:
+            return replace(reasoning, outline=conclusions.outline(done.working[output][:, 0]))
+        return reasoning

@@ -1,0 +1,112 @@
+"""The neuro-fuzzy classifier: O_c = sum_k firing_k w_kc, normalised.
+
+Firing is worked out in logarithms, so that a row far from every rule still gets its nearest.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulekit.inference import norms
+from rulekit.inference.batch import Batch, Floats, Slopes
+from rulekit.inference.conclusions import Conclusions
+from rulekit.inference.conditions import Conditions
+from rulekit.inference.firing import Firing
+from rulekit.inference.formulas import Connectives, Evaluator
+from rulekit.inference.stage import Pass, Stage
+from rulekit.inference.trace import Reason
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+
+_CONNECTIVES = Connectives(norms.PRODUCT, norms.MAX)
+_POWERS = {"very": 2.0, "somewhat": 0.5}
+#: Stands for log(0), which a matrix product cannot carry.
+_NEVER = -1e200
+
+
+def _unhedged(condition: s.Expression) -> tuple[s.Expression, float]:
+    power = 1.0
+    while isinstance(condition, s.Logic) and condition.operator in _POWERS:
+        condition, power = condition.operands[0], power * _POWERS[condition.operator]
+    return condition, power
+
+
+class _ClassWeights(Conclusions):
+    def __init__(self, output: s.Variable, rules: list[s.Rule]) -> None:
+        super().__init__(output, rules)
+        self.table = self.degrees_table()
+        self.takes_part = np.array([bool(said) and rule.form == "if" for said, rule in zip(self.of_rule, rules, strict=True)])
+
+
+class NeurofuzzyStage(Stage):
+    conclusions: dict[str, _ClassWeights]
+
+    def __init__(self, spec: Spec, model: s.Model) -> None:
+        super().__init__(spec, model)
+        parts = [[_unhedged(part) for part in s.conjuncts(rule.condition)] for rule in self.rules]
+        self.conditions = Conditions(spec, [[part for part, _ in some] for some in parts])
+        self.terms = self.conditions.terms
+        #: The power to which each rule raises each condition.
+        self.powers = np.zeros((len(self.rules), len(self.conditions.nodes)))
+        for at, lines in enumerate(self.conditions.of_rule):
+            np.add.at(self.powers[at], list(lines), [power for _, power in parts[at]])
+        self.conclusions = {output.name: _ClassWeights(output, self.rules) for output in self.outputs}
+
+    @property
+    def cost(self) -> float:
+        return 5.0 + len(self.terms.leaves) / 10
+
+    def forward(self, batch: Batch) -> Pass:
+        conditions = self.conditions
+        logs, lacks_input = conditions.start(batch, logs=True)
+        needs_matches = not conditions.are_plain or batch.size == 1
+        done = Pass(Evaluator(batch, self.terms, np.exp(logs) if needs_matches else logs, _CONNECTIVES, self.theta), shared=logs)
+        if not conditions.are_plain:
+            for lines in (conditions.elementary, conditions.compound):
+                conditions.fill(lines, done.evaluator.matches, done.evaluator)
+            logs[len(self.terms.leaves) :] = np.log(done.evaluator.matches[len(self.terms.leaves) :])
+        unknown = np.isnan(logs) if lacks_input or not conditions.are_plain else None
+        log_firing = self.powers @ np.maximum(logs if unknown is None else np.where(unknown, 0.0, logs), _NEVER)
+        if unknown is not None:
+            log_firing[(self.powers @ unknown > 0) & (log_firing > _NEVER / 1e9)] = np.nan
+        for output in self.outputs:
+            weights = self.conclusions[output.name]
+            own = log_firing if weights.takes_part.all() else np.where(weights.takes_part[:, None], log_firing, _NEVER)
+            strongest = own.max(axis=0, initial=_NEVER)
+            silent = strongest < _NEVER / 1e9
+            firing = np.exp(own - np.where(silent, 0.0, strongest))
+            if weights.fallback is not None:
+                firing[weights.fallback] = silent
+            heights = (weights.table.values * weights.weights.values[:, None]).T @ firing
+            done.working[output.name] = firing, heights, strongest
+            if not self.answer_class(batch, output, heights / heights.sum(axis=0)):
+                self.note_unanswered(batch, output, silent)
+        return done
+
+    def backward(self, batch: Batch, done: Pass, slopes: Slopes) -> None:
+        logs: Floats = done.shared
+        of_logs = np.zeros_like(logs)
+        for output in self.outputs:
+            weights = self.conclusions[output.name]
+            firing, heights, _ = done.working[output.name]
+            strengths = np.nan_to_num(firing) * weights.weights.values[:, None]
+            of_heights = self.slope_of_heights(batch, output, heights, slopes)
+            weights.table.collect(strengths @ of_heights.T, slopes.theta)
+            of_logs += self.powers.T @ (weights.table.values @ of_heights * strengths)
+        if not self.conditions.are_plain:
+            leaves, matches = len(self.terms.leaves), done.evaluator.matches
+            of_matches = np.nan_to_num(of_logs / matches, posinf=0.0, neginf=0.0)
+            of_matches[:leaves] = 0
+            for lines in (self.conditions.compound, self.conditions.elementary):
+                self.conditions.push(lines, of_matches, done.evaluator, slopes)
+            of_logs[:leaves] += np.nan_to_num(of_matches[:leaves] * matches[:leaves])
+        self.terms.backward(batch, of_logs, slopes, logs)
+
+    def firing(self, done: Pass, output: str) -> Firing:
+        """Degrees are relative to the strongest rule's on each row."""
+        relative = done.working[output][0]
+        return Firing.of_matrix(relative, np.arange(len(relative)))
+
+    def reasons(self, done: Pass, output: str) -> list[Reason]:
+        strongest = float(np.exp(done.working[output][2][0]))
+        return [r if r.rule.condition is None else replace(r, degree=r.degree * strongest) for r in super().reasons(done, output)]

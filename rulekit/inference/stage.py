@@ -1,0 +1,250 @@
+"""What every kind's inference has in common: its place in the engine, and how it records an answer."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from rulekit.inference.batch import Batch, Floats, Indices, Mask, Slopes
+from rulekit.inference.conclusions import Blend, Conclusions, Shares, Values
+from rulekit.inference.conditions import elements_of
+from rulekit.inference.firing import Firing
+from rulekit.inference.formulas import Evaluator
+from rulekit.inference.terms import Terms
+from rulekit.inference.tolerance import TIE, first_above, lowest_equal
+from rulekit.inference.trace import Match, Reason, Reasoning
+from rulekit.inference.tunable import Slot
+from rulekit.jit import kernel
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+from rulekit.model.variables import category_numbers
+from rulekit.names import listing, number_text
+
+
+@dataclass(slots=True)
+class Pass:
+    """What a stage worked out on a batch. Slopes and explanations are both read from it."""
+
+    evaluator: Evaluator
+    #: For each output, the rules that fired and whatever else its kind needs.
+    firings: dict[str, Firing] = field(default_factory=dict)
+    working: dict[str, Any] = field(default_factory=dict)
+    shared: Any = None
+
+
+class Stage:
+    """One model, ready to run."""
+
+    #: Whether `backward` gives every slope that exists.
+    differentiable = True
+    conclusions: dict[str, Any]
+    terms: Terms
+
+    def __init__(self, spec: Spec, model: s.Model) -> None:
+        self.spec, self.model, self.settings = spec, model, spec.settings(model)
+        written = model.rules
+        self.rules = [rule for rule in written if rule.weight or type(rule.weight) is Slot]
+        self.reads = spec.flows[model.name].reads
+        if len(self.rules) < len(written):  # a rule of weight 0 is no rule
+            remaining = spec.replacing(replace(model, members=tuple(self.rules))).flows[model.name].reads
+            self.reads = dict.fromkeys(self.reads, ()) | remaining
+        self.outputs = [spec.variables[name] for name in self.reads]
+        self.theta: Floats | None = None
+        self._class_numbers = {v.name: np.array([*category_numbers(v), np.nan]) for v in self.outputs}
+
+    @property
+    def cost(self) -> float:
+        """Roughly the microseconds that a row takes without compiled kernels."""
+        return 30 + 2 * len(self.terms.leaves) + 0.3 * len(self.rules)
+
+    def tune(self, theta: Floats) -> None:
+        self.theta = theta
+        self.terms.tune(theta)
+        for conclusions in self.conclusions.values():
+            conclusions.tune(theta)
+
+    def forward(self, batch: Batch) -> Pass:
+        """Fill in this model's outputs."""
+        raise NotImplementedError
+
+    def backward(self, batch: Batch, done: Pass, slopes: Slopes) -> None:
+        """From the slopes of this model's outputs, add to those of its inputs and its numbers."""
+        raise NotImplementedError
+
+    def method(self, output: str) -> str:
+        return "weighted vote" if self.spec.variables[output].categories else "weighted average"
+
+    def shown_grades(self, output: s.Variable) -> tuple[str, ...]:
+        """The terms whose support gets an answer column."""
+        return output.categories
+
+    def firing(self, done: Pass, output: str) -> Firing:
+        return done.firings[output]
+
+    # Explaining the first row
+
+    def reasoning(self, batch: Batch, done: Pass, output: str) -> Reasoning:
+        return Reasoning(self.model, output, self.method(output), tuple(self.reasons(done, output)))
+
+    def reasons(self, done: Pass, output: str) -> list[Reason]:
+        conclusions: Conclusions = self.conclusions[output]
+        firing = self.firing(done, output)
+        strengths = conclusions.weights.values[firing.rule] * firing.degree
+        values = conclusions.of_entries(firing, done.working[output]) if isinstance(conclusions, Values) else None
+        entries = np.flatnonzero((firing.row == 0) & (strengths > 0))
+        reasons = []
+        for entry in entries:
+            rule, said = self.rules[firing.rule[entry]], conclusions.of_rule[firing.rule[entry]]
+            reasons.append(
+                Reason(
+                    rule,
+                    self.matches(rule, done),
+                    float(firing.degree[entry]),
+                    float(strengths[entry] / strengths[entries].sum()),
+                    None if values is None else float(values[entry]),
+                    dict(said.degrees) if isinstance(said, s.Degrees) and values is None else {},
+                )
+            )
+        return reasons
+
+    def matches(self, rule: s.Rule, done: Pass) -> tuple[Match, ...]:
+        parts = elements_of(rule.condition) if rule.condition is not None else []
+        return tuple(Match(part, float(done.evaluator.column(part)[0])) for part in parts)
+
+    # Recording answers
+
+    def conclusions_for(self, output: s.Variable, norm: int) -> Shares | Values:
+        return Shares(output, self.rules, norm) if output.categories else Values(output, self.rules)
+
+    def average(self, batch: Batch, done: Pass, output: s.Variable, firing: Firing) -> None:
+        """Answer with the weighted mean of what the firing rules say, be it classes or numbers."""
+        conclusions = self.conclusions[output.name]
+        done.firings[output.name] = firing
+        if isinstance(conclusions, Values):
+            done.working[output.name] = blend = conclusions.blend(firing, done.evaluator)
+            answered = self.answer_number(batch, output, blend.sums / blend.totals)
+        else:
+            done.working[output.name] = heights = conclusions.aggregate(firing, batch.size)
+            answered = self.answer_class(batch, output, heights / heights.sum(axis=0))
+        if not answered:
+            self.note_unanswered(batch, output, conclusions.silent(firing, batch.size))
+
+    def average_backward(self, batch: Batch, done: Pass, output: s.Variable, slopes: Slopes, of_matches: Floats) -> Floats:
+        """The slope of each firing degree."""
+        conclusions, firing, working = self.conclusions[output.name], done.firings[output.name], done.working[output.name]
+        if isinstance(conclusions, Values):
+            pull = np.nan_to_num(self.slope_of_number(batch, output, slopes) / working.totals, posinf=0.0, neginf=0.0)
+            of_blend = Blend(pull, np.nan_to_num(-pull * working.sums / working.totals), working.values)
+            return conclusions.backward(firing, working, of_blend, done.evaluator, slopes, of_matches)
+        return conclusions.backward(firing, working, self.slope_of_heights(batch, output, working, slopes), slopes)
+
+    def answer_number(self, batch: Batch, output: s.Variable, values: Floats) -> bool:
+        """Returns whether every row has an answer."""
+        low, high = output.between or (-math.inf, math.inf)
+        answers = batch[output.name]
+        if not _settle(values, float(low), float(high), answers):
+            return True
+        for limit, beyond in ((low, values < lowest_equal(low)), (high, values >= first_above(high))):
+            batch.note(beyond & np.isfinite(values), f"{output.name} was held to its limit of {number_text(limit)}")
+        return not np.isnan(answers).any()
+
+    def answer_class(self, batch: Batch, output: s.Variable, support: Floats) -> bool:
+        """Returns whether every row has an answer."""
+        winner, rival = np.empty((2, batch.size), np.intp)
+        unusual = _pick(support, winner, rival)
+        batch.support[output.name], batch.winner[output.name] = support, winner
+        batch[output.name][:] = self._class_numbers[output.name][winner]
+        if not unusual:
+            return True
+        if batch.notes is not None:
+            for first, second in set(zip(winner[rival >= 0].tolist(), rival[rival >= 0].tolist(), strict=True)):
+                chosen, other = output.categories[first], output.categories[second]
+                text = f"{output.name} is a tie between {chosen} and {other}; {chosen} is listed first"
+                batch.note((winner == first) & (rival == second), text)
+        return bool((winner >= 0).all())
+
+    def note_unanswered(self, batch: Batch, output: s.Variable, silent: Mask | None = None) -> None:
+        """Say why. A bad cell has its own note already."""
+        if batch.notes is None:
+            return
+        open_rows = np.isnan(batch[output.name])
+        if silent is not None:
+            batch.note(open_rows & silent, f"no rule fires for {output.name}")
+            open_rows &= ~silent
+        explained = np.zeros(batch.size, bool)
+        for name in self.reads[output.name]:
+            lacking = open_rows & np.isnan(batch[name])
+            explained |= lacking
+            lacking &= ~batch.flagged(batch.bad, name)
+            excused, missing = batch.flagged(batch.excused, name), batch.missing(name)
+            absent = "has no answer" if self.spec.variables[name].is_output else "is empty"
+            for rows, cause in ((excused, "is excused"), (missing & ~excused, absent), (~missing, "is not a number")):
+                batch.note(lacking & rows, f"{output.name} needs {name}, which {cause}")
+        cause = "no rule supports any class of" if output.categories else "the formula has no finite value for"
+        batch.note(open_rows & ~explained, f"{cause} {output.name}")
+
+    def note_missing(self, batch: Batch, output: s.Variable, missing: dict[str, Mask]) -> Mask:
+        """For kinds that reason on around empty cells. Returns the rows that still get no answer."""
+        reads = self.reads[output.name]
+        lacking = {name: missing[name] for name in reads if name in missing}
+        refused = np.zeros(batch.size, bool)
+        if not lacking:
+            return refused
+        table = np.array(list(lacking.values()))
+        for name in reads:
+            refused |= batch.flagged(batch.bad, name)
+        if batch.notes is not None:
+            rows = np.flatnonzero(table.any(axis=0) & ~refused)
+            patterns, which = np.unique(table[:, rows], axis=1, return_inverse=True)
+            for at, pattern in enumerate(patterns.T):
+                absent = listing(name for name, is_absent in zip(lacking, pattern, strict=True) if is_absent)
+                known = len(reads) - int(pattern.sum())
+                rests = f"rests on {known} of {len(reads)} inputs" if known else "has no input to go on"
+                batch.notes.append((rows[which.reshape(-1) == at], f"{output.name} {rests}: no value for {absent}"))
+        return refused | (table.sum(axis=0) == len(reads))
+
+    # Slopes of answers
+
+    def slope_of_number(self, batch: Batch, output: s.Variable, slopes: Slopes) -> Floats:
+        """0 where there is no answer, or it is held at a limit."""
+        low, high = output.between or (-math.inf, math.inf)
+        answers = batch[output.name]
+        return np.where((answers > low) & (answers < high), slopes.numbers[batch.positions[output.name]], 0.0)
+
+    def slope_of_heights(self, batch: Batch, output: s.Variable, heights: Floats, slopes: Slopes) -> Floats:
+        """Back through the normalising of class support."""
+        pull = slopes.of_support(batch, output.name)
+        centred = pull - (pull * batch.support[output.name]).sum(axis=0)
+        return np.nan_to_num(centred / heights.sum(axis=0), posinf=0.0, neginf=0.0)
+
+
+@kernel
+def _settle(values: Floats, low: float, high: float, out: Floats) -> int:
+    """Hold answers within their limits. Returns how many were not finite, or beyond them."""
+    unusual = 0
+    for row in range(len(values)):
+        x = values[row]
+        finite = abs(x) < math.inf
+        out[row] = (low if x < low else high if x > high else x) if finite else math.nan
+        unusual += 0 if finite and low <= x <= high else 1
+    return unusual
+
+
+@kernel
+def _pick(support: Floats, winner: Indices, rival: Indices) -> int:
+    """The first class with most support, and another with as much. Returns how many rows have a tie or none."""
+    unusual = 0
+    for row in range(support.shape[1]):
+        best, first, second = 0.0, -1, -1
+        for at in range(len(support)):
+            share = support[at, row]
+            leads = share > best + TIE
+            second = -1 if leads else at if second < 0 and first >= 0 and share > best - TIE else second
+            first, best = (at, share) if leads else (first, best)
+        winner[row], rival[row] = first, second
+        if first < 0:
+            for at in range(len(support)):
+                support[at, row] = math.nan
+        unusual += 1 if first < 0 or second >= 0 else 0
+    return unusual

@@ -1,0 +1,224 @@
+"""How far each row matches each term."""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rulekit.inference import shapes
+from rulekit.inference.batch import Batch, Floats, Indices, Slopes
+from rulekit.inference.tolerance import first_above, lowest_equal
+from rulekit.inference.tunable import Numbers
+from rulekit.language import syntax as s
+from rulekit.model.shapes import numbers_of, shape_of
+from rulekit.model.spec import Spec
+from rulekit.model.variables import category_numbers
+
+Leaf = tuple[str, str]
+INF = math.inf
+
+
+def leaves_in(*nodes: "s.Expression | None") -> list[Leaf]:
+    leaves: list[Leaf] = []
+    for part in (part for node in nodes for part in s.walk(node)):
+        if isinstance(part, s.Is):
+            leaves += [(part.variable, term) for term in part.terms]
+        elif isinstance(part, s.Reference) and part.term is not None:
+            leaves.append((part.variable, part.term))
+    return leaves
+
+
+def corners_of(variable: s.Variable) -> dict[str, tuple[float, ...]]:
+    """The trapezoid that each category, reference point and simple straight shape amounts to."""
+    found: dict[str, tuple[float, ...]] = {}
+    found.update((name, (x,) * 4) for name, x in zip(variable.categories, category_numbers(variable), strict=True))
+    points = sorted(term.definition for term in variable.members if isinstance(term.definition, float))
+    for term in variable.members:
+        if isinstance(x := term.definition, float):
+            at = bisect_left(points, x)
+            rising = (points[at - 1], x) if at else (-INF, -INF)
+            found[term.name] = rising + ((x, points[at + 1]) if at + 1 < len(points) else (INF, INF))
+        elif shape := shape_of(term):
+            match shape.function, numbers_of(shape):
+                case "triangle", [a, b, c]:
+                    found[term.name] = a, b, b, c
+                case "trapezoid", [a, b, c, d]:
+                    found[term.name] = a, a if a == -INF else b, d if d == INF else c, d
+                case "ramp", [zero, one]:
+                    found[term.name] = (zero, one, INF, INF) if zero < one else (-INF, -INF, one, zero)
+                case "interval", [a, b]:
+                    found[term.name] = a, a, b, b
+    return found
+
+
+def _is_half_open(variable: s.Variable, name: str) -> bool:
+    """An interval leaves out its end, unless the variable's range ends there."""
+    intervals = {t.name: numbers_of(c)[1] for t in variable.members if (c := shape_of(t)) and c.function == "interval"}
+    if name not in intervals:
+        return False
+    top = max(category_numbers(variable)) if variable.categories else variable.between and variable.between[1]
+    return intervals[name] != top
+
+
+@dataclass
+class _Curves:
+    """All terms of one shape."""
+
+    function: Callable[..., Any]
+    lines: slice
+    source: Indices
+    parameters: Numbers
+
+    def arguments(self, numbers: Floats) -> list[Floats]:
+        return [numbers[self.source], *self.parameters.values.T[:, :, None]]
+
+
+class Terms:
+    """Matches a set of terms at once. `line[leaf]` is a term's line in the result."""
+
+    def __init__(self, spec: Spec, leaves: Iterable[Leaf], winner_only: bool = False) -> None:
+        self.spec, self.winner_only = spec, winner_only
+        wanted = set(leaves)
+        straight: dict[Leaf, tuple[float, ...]] = {}
+        curved: dict[tuple[str, int], dict[Leaf, tuple[Any, ...]]] = defaultdict(dict)
+        for name in sorted({name for name, _ in wanted}, key=spec.positions.__getitem__):
+            variable = spec.variables[name]
+            corners = corners_of(variable)
+            straight |= {(name, term): four for term, four in corners.items() if (name, term) in wanted}
+            for term in variable.members:
+                if (name, term.name) in wanted and term.name not in corners and (shape := shape_of(term)):
+                    curved[shape.function, len(shape.operands)][name, term.name] = s.operands_of(shape)
+        self.leaves = [*straight, *(leaf for group in curved.values() for leaf in group)]
+        self.line = {leaf: line for line, leaf in enumerate(self.leaves)}
+        self.source = np.array([spec.positions[name] for name, _ in self.leaves], dtype=np.intp)
+        self._straight = self.source[: len(straight)]
+        self._corners = Numbers([corner for four in straight.values() for corner in four], (-1, 4))
+        self._half_open = [_is_half_open(spec.variables[name], term) for name, term in straight]
+        self._curves = []
+        for (function, _), group in curved.items():
+            lines = slice(first := self.line[next(iter(group))], first + len(group))
+            parameters = Numbers([number for numbers in group.values() for number in numbers], (len(group), -1))
+            self._curves.append(_Curves(shapes.CURVES.get(function, shapes.polyline), lines, self.source[lines], parameters))
+        self._of_variable: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        for (name, term), line in self.line.items():
+            self._of_variable[name].append((line, spec.variables[name].term_names.index(term)))
+        #: Whether a learner can change these matches.
+        self.free = self._corners.free or any(curves.parameters.free for curves in self._curves)
+        self.reads_outputs = any(spec.variables[name].is_output for name in self._of_variable)
+        self._place_edges()
+
+    def tune(self, theta: Floats) -> None:
+        for curves in self._curves:
+            curves.parameters.tune(theta)
+        if self._corners.free:
+            self._corners.tune(theta)
+            self._place_edges()
+
+    def _place_edges(self) -> None:
+        """Vertical edges move out a hair, so that a number equal to 12 digits is on them."""
+        self._edges = edges = self._corners.values.copy()
+        for line, (a, b, c, d) in enumerate(edges.tolist()):
+            if a == b > -INF:
+                edges[line, :2] = lowest_equal(a)
+            if c == d < INF:
+                edges[line, 2:] = math.nextafter(lowest_equal(d) if self._half_open[line] else first_above(d), -INF)
+
+    def of_numbers(self, numbers: Floats, out: Floats, logs: bool = False) -> bool:
+        """Fill the first lines of `out`, with NaN for a missing number. Returns whether there is one."""
+        missing = bool(len(self._straight)) and shapes.match_trapezoids(numbers, self._straight, self._edges, out) > 0
+        if logs:
+            out[: len(self._straight)] = np.log(out[: len(self._straight)])
+        for curves in self._curves:
+            arguments = curves.arguments(numbers)
+            if logs and curves.function is shapes.gaussian:
+                out[curves.lines] = shapes.log_gaussian(*arguments)
+            else:
+                out[curves.lines] = np.log(curves.function(*arguments)) if logs else curves.function(*arguments)
+            missing = missing or math.isnan(arguments[0].sum())
+        if missing:
+            out[: len(self.leaves)][np.isnan(numbers[self.source])] = np.nan
+        return missing
+
+    def match(self, batch: Batch, out: Floats, logs: bool = False) -> bool:
+        """As `of_numbers`, with the degrees that cells and earlier models give in place of their numbers."""
+        missing = self.of_numbers(batch.numbers, out, logs)
+        for name in self._of_variable if batch.judged or self.reads_outputs else ():
+            if (given := self._given(batch, name)) is not None:
+                for line, position in self._of_variable[name]:
+                    degrees = np.log(given[position]) if logs else given[position]
+                    out[line] = np.where(np.isnan(degrees), out[line], degrees)
+        return missing
+
+    def _given(self, batch: Batch, name: str) -> Floats | None:
+        """A degree for each term of the variable, NaN where its number decides."""
+        variable = self.spec.variables[name]
+        if name in batch.judged:
+            given = batch.judged[name]
+        elif name in batch.support:
+            given = batch.support[name]
+            if self.winner_only:
+                leading = np.arange(len(given))[:, None] == np.argmax(given, axis=0)
+                return None if variable.categories else np.where(np.isnan(given), np.nan, leading)
+        else:
+            return None
+        classes = len(variable.categories)
+        if not classes or not variable.members:
+            return given
+        spread = self._over_categories(name) @ given[:classes]
+        return np.vstack([given[:classes], spread + given[classes:] if len(given) > classes else spread])
+
+    def _over_categories(self, name: str) -> Floats:
+        """How far each category matches each term that is defined over the categories."""
+        variable = self.spec.variables[name]
+        classes = len(variable.categories)
+        matches = np.zeros((len(self.leaves), classes))
+        self.of_numbers(np.tile(category_numbers(variable), (len(self.spec.positions), 1)), matches)
+        table = np.zeros((len(variable.members), classes))
+        for line, position in self._of_variable[name]:
+            if position >= classes:
+                table[position - classes] = matches[line]
+        return table
+
+    def backward(self, batch: Batch, of_matches: Floats, slopes: Slopes, logs: Floats | None = None) -> None:
+        """With `logs`, the matches were these logarithms, and `of_matches` is with respect to them."""
+        if not (self.free or self.reads_outputs):
+            return
+        of_logs = of_matches = of_matches[: len(self.leaves)]
+        if logs is not None:
+            of_matches = np.nan_to_num(of_logs * np.exp(-logs[: len(self.leaves)]), posinf=0.0, neginf=0.0)
+        for name in self._of_variable if batch.judged or self.reads_outputs else ():
+            if (given := self._given(batch, name)) is not None:
+                self._pass_to_support(batch, name, of_matches, slopes)
+                for line, position in self._of_variable[name]:
+                    of_matches[line, ~np.isnan(given[position])] = of_logs[line, ~np.isnan(given[position])] = 0
+        if len(self._straight):
+            of_corners = np.zeros_like(self._edges)
+            shapes.trapezoid_slopes(batch.numbers, self._straight, self._edges, of_matches, of_corners, slopes.numbers)
+            self._corners.collect(of_corners, slopes.theta)
+        for curves in self._curves:
+            arguments = curves.arguments(batch.numbers)
+            if curves.function is shapes.gaussian:
+                x, centre, width = arguments
+                z = np.nan_to_num((x - centre) / width)
+                pull = of_logs[curves.lines] * z / width * (1 if logs is not None else np.exp(-0.5 * z * z))
+                pulls = [-pull, pull, pull * z]
+            else:
+                places = range(len(arguments))
+                pulls = [of_matches[curves.lines] * shapes.partial(curves.function, arguments, at) for at in places]
+            curves.parameters.collect(np.stack([pull.sum(axis=1) for pull in pulls[1:]], axis=1), slopes.theta)
+            if self.reads_outputs:
+                np.add.at(slopes.numbers, curves.source, pulls[0])
+
+    def _pass_to_support(self, batch: Batch, name: str, of_matches: Floats, slopes: Slopes) -> None:
+        if name not in batch.support or self.winner_only:
+            return
+        of_support = slopes.of_support(batch, name)
+        for line, position in self._of_variable[name]:
+            if position < len(of_support):
+                of_support[position] += of_matches[line]
+            else:
+                of_support += self._over_categories(name)[position - len(of_support), :, None] * of_matches[line]

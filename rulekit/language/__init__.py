@@ -1,0 +1,1 @@
+"""Text to syntax and back: parsing, printing, formatting and splicing."""

@@ -1,0 +1,38 @@
+"""A Pygments lexer for .rules files."""
+
+from typing import Any, ClassVar
+
+from pygments.lexer import RegexLexer, bygroups, words
+from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Text
+
+from rulekit.language.messages import STATEMENT_WORDS
+from rulekit.language.tokens import COMMENT, NAME, NUMBER, STRING
+
+_PHRASES = (
+    *("from", "label", "between", "one of", "cut at", "like", "default", "reading", "as", "fixed", "when", "using"),
+    *("with weight", "with", "then", "because", "near", "rises", "falls", "within", "empty", "excused"),
+)
+_OPERATOR_WORDS = ("and", "or", "not", "is", "very", "somewhat", "extremely")
+
+
+class RulesLexer(RegexLexer):
+    name = "rulekit"
+    aliases: ClassVar[list[str]] = ["rulekit", "rules"]  # type: ignore[misc]
+    filenames: ClassVar[list[str]] = ["*.rules"]  # type: ignore[misc]
+
+    tokens: ClassVar[dict[str, list[Any]]] = {
+        "root": [
+            (COMMENT, Comment.Single),
+            (STRING, String),
+            (rf"(?i)^([ \t]*)({'|'.join(STATEMENT_WORDS)})\b", bygroups(Text.Whitespace, Keyword)),
+            (words(_OPERATOR_WORDS, r"(?i)", r"\b"), Operator.Word),
+            (words(_PHRASES, r"(?i)", r"\b"), Keyword),
+            (rf"{NAME}(?=\()", Name.Function),
+            (NAME, Name),
+            (NUMBER, Number),
+            (r"[-+*/^<>=!]", Operator),
+            (r"[(){},:.|\\]", Punctuation),
+            (r"\r?\n|[^\S\n]+", Text.Whitespace),
+            (r".", Text),
+        ]
+    }

@@ -1,0 +1,236 @@
+"""Writes the differences between two versions of a file's statements into its text, and touches nothing else."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from rulekit.diagnostics import Span
+from rulekit.language import syntax as s
+from rulekit.language import write
+from rulekit.language.format import INDENT, format_text, line_end_of
+from rulekit.language.tokens import lines_of
+from rulekit.names import key, number_text
+
+_REST_OF_LINE = re.compile(r"[^\r\n]*")
+_LINE_BREAK = re.compile(r"[^\S\r\n]*(\r\n|\r|\n|\Z)")
+
+
+def splice(text: str, old: Sequence[s.Node], new: Sequence[s.Node]) -> str:
+    """Statements are paired by span. Those without one are new, and those that are gone are removed."""
+    editor = _Editor(text)
+    before = {statement.span: statement for statement in old}
+    for statement in new:
+        original = before.get(statement.span) if statement.span else None
+        if original is None:
+            editor.append(statement)
+        elif isinstance(original, (s.Variable, s.Model)) and isinstance(statement, (s.Variable, s.Model)):
+            editor.block(original, statement)
+        elif original != statement:
+            editor.rewrite(original, statement)
+    return editor.result()
+
+
+class _Editor:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.line_end = line_end_of(text)
+        self.edits: list[tuple[int, int, str]] = []
+
+    def result(self) -> str:
+        pieces, position = [], 0
+        for start, end, replacement in sorted(dict.fromkeys(self.edits), key=lambda edit: edit[:2]):
+            pieces += [self.text[position:start], replacement.replace("\n", self.line_end)]
+            position = max(position, end)
+        return "".join(pieces) + self.text[position:]
+
+    def append(self, statement: s.Node) -> None:
+        ends_line = self.text.endswith(("\n", "\r"))
+        addition = "\n" + write.statement(statement) + "\n" if ends_line else "\n\n" + write.statement(statement)
+        self.edits.append((len(self.text), len(self.text), addition))
+
+    # Whole statements
+
+    def block(self, old: s.Variable | s.Model, new: s.Variable | s.Model) -> None:
+        if replace(old, members=()) != replace(new, members=()):
+            self.rewrite(old, new)
+        originals = {member.span: member for member in old.members}
+        surviving = {member.span for member in new.members}
+        indent = self.indent_of(old.members[0].span) if old.members else self.indent_of(old.span) + INDENT
+        anchor: s.Node = old
+        fresh: list[s.Node] = []
+        for member in [*new.members, None]:
+            if member is not None and member.span is None:
+                fresh.append(member)
+                continue
+            if fresh:
+                self.insert(fresh, anchor, old, surviving, indent)
+                fresh = []
+            if member is not None:
+                anchor = originals[member.span]
+                if anchor != member:
+                    self.change(anchor, member)
+        for member in old.members:
+            if member.span not in surviving:
+                self.remove(member)
+
+    def insert(self, fresh: list[s.Node], anchor: s.Node, block: Any, surviving: set[Any], indent: str) -> None:
+        """New statements take the place of removed ones that followed the anchor, or else come right after it."""
+        assert anchor.span
+        following = next((member for member in block.members if member.span[0] > anchor.span[0]), None)
+        lines = _laid_out(fresh, indent)
+        if following is not None and following.span not in surviving:
+            start = self.line_start(following.span[0])
+            self.edits.append((start, start, lines + "\n"))
+            return
+        end = self.line_stop(anchor.span[1])
+        self.edits.append((end, end, "\n" * (1 + _starts_group(anchor, fresh[0])) + lines))
+
+    def remove(self, statement: s.Node) -> None:
+        assert statement.span
+        start, end = self.line_start(statement.span[0]), self.line_stop(statement.span[1])
+        indent = self.indent_of(statement.span)
+        comments = "".join(f"{indent}{comment}\n" for comment in self.comments_in((start, end)))
+        end = self.past_line_break(end)
+        if not comments and isinstance(statement, s.TreeStart):  # its blank line goes with it
+            above = self.line_start(max(0, start - len(self.line_end)))
+            start = start if self.text[above:start].strip() else above
+        self.edits.append((start, end, comments))
+
+    def rewrite(self, old: s.Node, new: s.Node) -> None:
+        assert old.span
+        indent = self.indent_of(old.span)
+        comments = "".join(f"{comment}\n{indent}" for comment in self.comments_in(old.span))
+        written = _laid_out([new], indent).lstrip() if isinstance(new, (s.Rule, s.Term)) else write.statement(new)
+        self.edits.append((*old.span, comments + written))
+
+    # Numbers inside a statement
+
+    def change(self, old: Any, new: Any) -> None:
+        if isinstance(old, s.Table):
+            for cell, changed in zip(old.rules, new.rules, strict=True):
+                self.numbers(cell.condition, changed.condition)
+                self.conclusions(cell, changed)
+            return
+        mark = len(self.edits)
+        if isinstance(old, s.Term):
+            fits = old.name == new.name and self.numbers(old.definition, new.definition)
+        elif isinstance(old, s.Attribute):
+            fits = self.numbers(old.weight, new.weight)
+        else:
+            fits = self.numbers(old.condition, new.condition) and self.conclusions(old, new) and self.weight(old, new)
+        if not fits:
+            del self.edits[mark:]
+            self.rewrite(old, new)
+
+    def numbers(self, old: Any, new: Any, sign: str = "") -> bool:
+        """Replace the literals that differ. False if more than numbers differs.
+
+        `sign` is the operator before a number that leads one part of a sum: `+ -2` is written `- 2`.
+        """
+        if old == new:
+            return True
+        if isinstance(old, s.Literal) and isinstance(new, float):
+            start, end = old.span
+            before = self.text[self.line_start(start) : start].rstrip()
+            if new < 0 and sign and before.endswith(sign):
+                at = self.line_start(start) + len(before) - 1
+                self.edits.append((at, at + 1, "+" if sign == "-" else "-"))
+                new = -new
+            self.edits.append((start, end, number_text(new)))
+            return True
+        if isinstance(old, s.Near) and isinstance(new, s.Near):
+            return self.pairs(old.centre, new.centre)
+        parts, new_parts = s.operands_of(old), s.operands_of(new)
+        blank = lambda _: 0.0  # noqa: E731
+        if not parts or s.with_operands(old, blank) != s.with_operands(new, blank):
+            return False
+        signs = [""] * len(parts)
+        if isinstance(old, s.Chain):
+            signs = ["", *old.operators[1:]] if old.operators[0] == "+" else [sign, *signs[1:]]
+        return all(self.numbers(*three) for three in zip(parts, new_parts, signs, strict=True))
+
+    def pairs(self, old: Any, new: Any) -> bool:
+        values = dict(new)
+        return dict(old).keys() == values.keys() and all(self.numbers(value, values[name]) for name, value in old)
+
+    def conclusions(self, old: s.Rule, new: s.Rule) -> bool:
+        if [(type(c), c.variable) for c in old.conclusions] != [(type(c), c.variable) for c in new.conclusions]:
+            return False
+        for before, after in zip(old.conclusions, new.conclusions, strict=True):
+            if isinstance(before, s.Degrees) and isinstance(after, s.Degrees):
+                self.degrees(before, after)
+            elif not self.numbers(before.formula, after.formula):  # type: ignore[union-attr]
+                return False
+        return True
+
+    def degrees(self, old: s.Degrees, new: s.Degrees) -> None:
+        assert old.span
+        written, values = dict(old.degrees), dict(new.degrees)
+        added = tuple((term, value) for term, value in new.degrees if value and term not in written)
+        if not added and all(values.get(term, 0.0) == value for term, value in old.degrees):
+            return
+        last = old.degrees[-1][1] if old.degrees else None
+        if not isinstance(last, s.Literal):  # `y is T` had no place for degrees
+            typed = self.text[slice(*old.span)]
+            spelling = {term: typed for term in written if key(typed) == key(term)}
+            parts = [f"{spelling.get(t, write.term(t))}: {number_text(v)}" for t, v in new.degrees if v]
+            self.edits.append((*old.span, "{" + ", ".join(parts) + "}"))
+            return
+        for term, value in old.degrees:
+            self.numbers(value, values.get(term, 0.0))
+        if added:
+            addition = "".join(f", {write.term(term)}: {number_text(value)}" for term, value in added)
+            self.edits.append((last.span[1], last.span[1], addition))
+
+    def weight(self, old: s.Rule, new: s.Rule) -> bool:
+        if isinstance(old.weight, s.Literal) or old.weight == new.weight:
+            return self.numbers(old.weight, new.weight)
+        assert old.span
+        tokens = [token for line in lines_of(self.text, *old.span) for token in line.tokens]
+        has_reason = len(tokens) > 2 and tokens[-2].lower() == "because"
+        end = tokens[-3 if has_reason else -1].span[1]
+        self.edits.append((end, end, f" with weight {number_text(new.weight)}"))
+        return True
+
+    # Places in the text
+
+    def line_start(self, position: int) -> int:
+        start = position
+        while start and self.text[start - 1] not in "\r\n\ufeff":
+            start -= 1
+        return start
+
+    def line_stop(self, position: int) -> int:
+        return position + len(_REST_OF_LINE.match(self.text, position)[0])  # type: ignore[index]
+
+    def past_line_break(self, position: int) -> int:
+        found = _LINE_BREAK.match(self.text, position)
+        return found.end() if found else position
+
+    def indent_of(self, span: Span | None) -> str:
+        return self.text[self.line_start(span[0]) : span[0]] if span else ""
+
+    def comments_in(self, span: Span) -> list[str]:
+        return [line.comment for line in lines_of(self.text, *span) if line.comment]
+
+
+def _starts_group(before: s.Node, statement: s.Node) -> bool:
+    """Whether a careful writer would leave a blank line between the two."""
+    if isinstance(before, (s.Variable, s.Model, s.TreeStart)):
+        return False
+    if isinstance(before, s.Rule) and isinstance(statement, s.Rule):
+        pair = before.condition, statement.condition
+        return isinstance(pair[0], s.Is) and isinstance(pair[1], s.Is) and pair[0].variable != pair[1].variable
+    return type(before) is not type(statement)
+
+
+def _laid_out(statements: list[s.Node], indent: str) -> str:
+    lines = []
+    is_tree = any(isinstance(item, s.TreeStart) for item in statements)
+    for before, statement in zip([None, *statements], statements, strict=False):
+        if before and _starts_group(before, statement) and (not is_tree or isinstance(statement, s.TreeStart)):
+            lines.append("")
+        lines.append(write.statement(statement))
+    formatted = format_text("\n".join(lines)).rstrip("\n").split("\n")
+    return "\n".join(indent + line.removeprefix(INDENT) if line else "" for line in formatted)

@@ -1,0 +1,336 @@
+"""What a .rules file says, as immutable nodes.
+
+A node that was read from text has a span; one that a learner made has none. Spans never affect equality.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+from rulekit.diagnostics import Span
+
+
+class Word(str):
+    """A token, or the name that it spells, with its place."""
+
+    type: str
+    span: Span
+
+
+class Literal(float):
+    """A number as it stands in the text."""
+
+    span: Span
+
+
+def literal(value: float, span: Span) -> Literal:
+    number = Literal(value)
+    number.span = span
+    return number
+
+
+def span_of(thing: object) -> Span | None:
+    return getattr(thing, "span", None)
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    span: Span | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+
+Expression: TypeAlias = "float | Node"
+Options: TypeAlias = tuple[tuple[str, Any], ...]
+
+
+# Formulas
+
+
+@dataclass(frozen=True, slots=True)
+class Reference(Node):
+    """A variable's number, or with `term` the support for one class."""
+
+    variable: str
+    term: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Chain(Node):
+    """A sum (`+`, `-`) or a product (`*`, `/`). The first operator is always `+` or `*`."""
+
+    operators: tuple[str, ...]
+    operands: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Node):
+    """A function, a shape, `^` or a leading `-`. `weights` holds what follows each argument's colon."""
+
+    function: str
+    operands: tuple[Expression, ...]
+    weights: tuple[Expression, ...] = ()
+
+
+# Conditions
+
+
+@dataclass(frozen=True, slots=True)
+class Is(Node):
+    variable: str
+    terms: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class State(Node):
+    """`x is empty` or `x is excused`."""
+
+    variable: str
+    state: str
+
+
+@dataclass(frozen=True, slots=True)
+class Compare(Node):
+    operator: str
+    operands: tuple[Expression, Expression]
+
+
+@dataclass(frozen=True, slots=True)
+class Logic(Node):
+    """`and`, `or`, `not`, or a hedge."""
+
+    operator: str
+    operands: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Near(Node):
+    centre: tuple[tuple[str, float], ...]
+
+
+# Conclusions
+
+
+@dataclass(frozen=True, slots=True)
+class Degrees(Node):
+    """`y is {a: 0.3, b: 0.7}`, or `y is a`. The span covers what follows `is`."""
+
+    variable: str
+    degrees: tuple[tuple[str, float], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Assign(Node):
+    variable: str
+    formula: Expression
+
+
+Conclusion: TypeAlias = Degrees | Assign
+
+
+# Statements inside a model
+
+
+@dataclass(frozen=True, slots=True)
+class Rule(Node):
+    """`form` is if, otherwise, prior, formula (a bare `y = ...`) or cell (of a table)."""
+
+    condition: "Expression | None"
+    conclusions: tuple[Conclusion, ...]
+    weight: float = 1.0
+    fixed: bool = False
+    because: str = ""
+    form: str = "if"
+
+
+@dataclass(frozen=True, slots=True)
+class Table(Node):
+    """A grid of rules. Its span runs from `table` to the last row."""
+
+    rules: tuple[Rule, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class TreeStart(Node):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute(Node):
+    variable: str
+    weight: float = 1.0
+    fixed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Predict(Node):
+    outputs: tuple[str, ...]
+    inputs: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Step(Node):
+    name: str
+    options: Options = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Learn(Node):
+    steps: tuple[Step, ...]
+
+
+# Blocks. Their spans cover the opening statement only.
+
+
+@dataclass(frozen=True, slots=True)
+class Term(Node):
+    name: str
+    definition: Expression
+    fixed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Variable(Node):
+    name: str
+    is_output: bool = False
+    column: str | None = None
+    label: str | None = None
+    between: tuple[float, float] | None = None
+    categories: tuple[str, ...] = ()
+    cuts: tuple[float, ...] = ()
+    like: str | None = None
+    default: str | None = None
+    codes: tuple[tuple[str, str], ...] = ()
+    members: tuple[Term, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+    @property
+    def heading(self) -> str:
+        return self.column or self.name
+
+    @property
+    def term_names(self) -> tuple[str, ...]:
+        return (*self.categories, *(term.name for term in self.members))
+
+    @property
+    def grades(self) -> tuple[str, ...]:
+        """What a conclusion shares its degrees among."""
+        return self.categories or self.term_names
+
+
+@dataclass(frozen=True, slots=True)
+class Model(Node):
+    name: str
+    kind: str
+    options: Options = ()
+    members: tuple[Node, ...] = ()
+
+    @property
+    def rules(self) -> list[Rule]:
+        """Every rule in order, with tables spelled out."""
+        groups = (m.rules if isinstance(m, Table) else (m,) if isinstance(m, Rule) else () for m in self.members)
+        return [rule for group in groups for rule in group]
+
+
+# Other top-level statements
+
+
+@dataclass(frozen=True, slots=True)
+class Version(Node):
+    number: float
+
+
+@dataclass(frozen=True, slots=True)
+class Learned(Node):
+    source: str
+    options: Options = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Skip(Node):
+    condition: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Monotone(Node):
+    quantity: Expression
+    rising: bool
+    inputs: tuple[str, ...]
+    within: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Implies(Node):
+    claim: Expression
+    premise: "Expression | None"
+
+
+@dataclass(frozen=True, slots=True)
+class Expect(Node):
+    claim: Expression
+    within: float
+    case: tuple[tuple[str, str], ...]
+
+
+Promise: TypeAlias = Monotone | Implies | Expect
+
+
+def operands_of(node: "Expression | None") -> tuple[Expression, ...]:
+    if isinstance(node, Call):
+        return node.operands + node.weights
+    return node.operands if isinstance(node, (Chain, Compare, Logic)) else ()
+
+
+def with_operands(node: Expression, change: Callable[[Expression], Expression]) -> Expression:
+    if isinstance(node, Call):
+        return replace(node, operands=tuple(map(change, node.operands)), weights=tuple(map(change, node.weights)))
+    if isinstance(node, (Chain, Compare, Logic)):
+        operands: Any = tuple(map(change, node.operands))
+        return replace(node, operands=operands)
+    return node
+
+
+def walk(node: "Expression | None") -> Iterator[Expression]:
+    """A node and all below it, left to right."""
+    waiting = [] if node is None else [node]
+    while waiting:
+        yield (current := waiting.pop())
+        waiting.extend(reversed(operands_of(current)))
+
+
+def variables_in(*nodes: "Expression | None") -> list[str]:
+    found: dict[str, None] = {}
+    for part in (part for node in nodes for part in walk(node)):
+        if isinstance(part, (Is, Reference, State)):
+            found[part.variable] = None
+        elif isinstance(part, Near):
+            found.update(dict.fromkeys(name for name, _ in part.centre))
+    return list(found)
+
+
+def conjuncts(condition: "Expression | None") -> tuple[Expression, ...]:
+    """The parts that must all hold."""
+    if isinstance(condition, Logic) and condition.operator == "and":
+        if not any(isinstance(part, Logic) for part in condition.operands):
+            return condition.operands
+        return tuple(inner for part in condition.operands for inner in conjuncts(part))
+    return () if condition is None else (condition,)
+
+
+def joined(operator: str, parts: "list[Expression] | tuple[Expression, ...]") -> Expression:
+    return parts[0] if len(parts) == 1 else Logic(operator, tuple(parts))
+
+
+def concluding(variable: str, term: str) -> Degrees:
+    return Degrees(variable, ((term, 1.0),))
+
+
+def sum_of(terms: list[tuple[float, tuple[Expression, ...]]]) -> Expression:
+    """`a + b * x - c * y` from (coefficient, factors) pairs."""
+    parts: list[Expression] = []
+    for coefficient, factors in terms:
+        size = abs(coefficient) if parts else coefficient
+        parts.append(Chain(("*",) * (len(factors) + 1), (size, *factors)) if factors else size)
+    signs = ("+", *("-" if coefficient < 0 else "+" for coefficient, _ in terms[1:]))
+    return parts[0] if len(parts) == 1 else Chain(signs, tuple(parts))

@@ -1,0 +1,195 @@
+"""Syntax nodes as text."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from rulekit.language import syntax as s
+from rulekit.language.messages import STATEMENT_WORDS
+from rulekit.language.tokens import NAME
+from rulekit.names import PLAIN_NUMBER, number_text
+
+#: Words that would be misread somewhere if a learner wrote them bare.
+_RESERVED = frozenset(
+    (*STATEMENT_WORDS, "and", "or", "not", "then", "with", "because", "very", "somewhat", "extremely", "empty", "excused")
+)
+_BARE = re.compile(NAME)
+_BINDING = {"or": 1, "and": 2, "not": 3, "test": 4, "+": 5, "*": 6, "-": 7, "^": 8}
+_LONGEST_FORMULA_LINE = 100
+
+
+def quoted(text: str) -> str:
+    return '"' + re.sub(r"[\r\n]+", " ", text).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def name(text: str) -> str:
+    return text if _BARE.fullmatch(text) and text.lower() not in _RESERVED else quoted(text)
+
+
+def term(text: str) -> str:
+    return text if PLAIN_NUMBER.fullmatch(text) and text[0] != "+" else name(text)
+
+
+def degrees(conclusion: s.Degrees) -> str:
+    if len(conclusion.degrees) == 1 and conclusion.degrees[0][1] == 1:
+        return term(conclusion.degrees[0][0])
+    return _braces(conclusion.degrees)
+
+
+def _braces(pairs: Iterable[tuple[str, float]]) -> str:
+    return "{" + ", ".join(f"{term(label)}: {number_text(value)}" for label, value in pairs) + "}"
+
+
+def expression(node: "s.Expression | None", binding: int = 0) -> str:
+    text, own = _expression(node)
+    return f"({text})" if own < binding else text
+
+
+def _expression(node: "s.Expression | None") -> tuple[str, int]:
+    match node:
+        case float() | int():
+            return number_text(node), _BINDING["-"] if node < 0 else 9
+        case s.Reference(variable, grade):
+            return name(variable) + ("" if grade is None else "." + term(grade)), 9
+        case s.Chain(operators, operands):
+            own = _BINDING[operators[0]]
+            parts = (f"{sign} {expression(part, own + 1)}" for sign, part in zip(operators, operands, strict=True))
+            return " ".join(parts)[2:], own
+        case s.Call("-", (operand,)):
+            return "-" + expression(operand, _BINDING["^"]), _BINDING["-"]
+        case s.Call("^", (base, exponent)):
+            return f"{expression(base, 9)} ^ {expression(exponent, _BINDING['-'])}", _BINDING["^"]
+        case s.Call(function, operands, weights):
+            # `one of` would take the next arguments for more terms.
+            listed = [len(operands) > 1 and any(_is_list(part) for part in s.walk(item)) for item in operands]
+            texts = [expression(item, 5 * wrap) for item, wrap in zip(operands, listed, strict=True)]
+            if weights:
+                texts = [f"{text}: {expression(weight)}" for text, weight in zip(texts, weights, strict=True)]
+            return f"{function}({', '.join(texts)})", 9
+        case s.Compare(operator, (left, right)):
+            return f"{expression(left)} {operator} {expression(right)}", _BINDING["test"]
+        case s.Near(centre):
+            return "near {" + ", ".join(f"{name(v)}: {number_text(x)}" for v, x in centre) + "}", 9
+        case s.Logic("and" | "or" as operator, operands):
+            # An `and` inside an `or` needs no brackets, but reads better with them.
+            return f" {operator} ".join(expression(part, _BINDING["not"]) for part in operands), _BINDING[operator]
+    if test := predicate(node):
+        return f"{name(test[0])} is {test[1]}", _BINDING["test"]
+    assert isinstance(node, s.Logic)
+    if node.operator == "not":
+        return "not " + expression(node.operands[0], 5), _BINDING["not"]
+    return f"{node.operator}({expression(node.operands[0])})", 9
+
+
+def _is_list(node: s.Expression) -> bool:
+    return isinstance(node, s.Is) and len(node.terms) > 1
+
+
+def predicate(node: "s.Expression | None") -> tuple[str, str] | None:
+    """The variable and the words after `is`, if the condition reads that way."""
+    match node:
+        case s.Is(variable, terms):
+            return variable, ("one of " if len(terms) > 1 else "") + ", ".join(map(term, terms))
+        case s.State(variable, state):
+            return variable, state
+        case s.Logic(hedge, (operand,)) if inner := predicate(operand):
+            return inner[0], f"{hedge} {inner[1]}"
+    return None
+
+
+def conclusion(node: s.Conclusion) -> str:
+    if isinstance(node, s.Degrees):
+        return f"{name(node.variable)} is {degrees(node)}"
+    return f"{name(node.variable)} = {expression(node.formula)}"
+
+
+def options(pairs: s.Options) -> str:
+    def value(given: Any) -> str:
+        if isinstance(given, tuple):
+            return value(given[0]) if len(given) == 1 else f"({', '.join(map(value, given))})"
+        if isinstance(given, bool):
+            return str(given).lower()
+        return name(given) if isinstance(given, str) else str(given) if isinstance(given, int) else number_text(given)
+
+    return f"({', '.join(f'{option} = {value(given)}' for option, given in pairs)})" if pairs else ""
+
+
+def steps(recipe: Iterable[s.Step]) -> str:
+    return ", ".join(step.name + options(step.options) for step in recipe)
+
+
+def statement(node: s.Node) -> str:
+    """One statement. A block gives its opening line only."""
+    match node:
+        case s.Rule():
+            return _rule(node)
+        case s.Term(label, definition, fixed):
+            written = quoted(label) if label.startswith("-") else term(label)
+            return f"{written} = {expression(definition)}" + " fixed" * fixed
+        case s.Attribute(variable, weight, fixed):
+            return f"attribute {name(variable)} with weight {number_text(weight)}" + " fixed" * fixed
+        case s.TreeStart():
+            return "tree"
+        case s.Predict(outputs, inputs):
+            return _wrapped(f"predict {', '.join(map(name, outputs))} from ", [name(item) for item in inputs])
+        case s.Learn(recipe):
+            return "learn with " + steps(recipe)
+        case s.Variable():
+            return _variable(node)
+        case s.Model(label, kind, settings):
+            return f"model {name(label)} using {kind}{options(settings)}"
+        case s.Learned(source, settings):
+            pairs = (f"{option} = {quoted(v) if isinstance(v, str) else v}" for option, v in settings)
+            return f"learned from {quoted(source)}({', '.join(pairs)})"
+    raise TypeError(f"{type(node).__name__} is never written")
+
+
+def _wrapped(start: str, items: list[str]) -> str:
+    lines = [start + items[0]]
+    for item in items[1:]:
+        if len(lines[-1]) + len(item) > _LONGEST_FORMULA_LINE:
+            lines[-1] += ","
+            lines.append(item)
+        else:
+            lines[-1] += ", " + item
+    return "\n".join(lines)
+
+
+def _rule(rule: s.Rule) -> str:
+    opening = {"otherwise": "otherwise ", "prior": "prior ", "formula": ""}.get(rule.form)
+    text = f"if {expression(rule.condition)} then " if opening is None else opening
+    text += " and ".join(map(conclusion, rule.conclusions))
+    first = rule.conclusions[0]
+    if len(text) > _LONGEST_FORMULA_LINE:
+        if rule.form == "formula" and isinstance(first, s.Assign) and isinstance(first.formula, s.Chain):
+            signed = zip(first.formula.operators, first.formula.operands, strict=True)
+            if first.formula.operators[0] == "+":
+                lines = "\n".join(f"{sign} {expression(part, _BINDING['*'])}" for sign, part in signed)
+                text = f"{name(first.variable)} = {lines[2:]}"
+        elif len(rule.conclusions) > 2 and opening is None:
+            text = f"if {expression(rule.condition)}\nthen " + "\nand ".join(map(conclusion, rule.conclusions))
+    if rule.weight != 1:
+        text += f" with weight {number_text(rule.weight)}"
+    return text + " fixed" * rule.fixed + (f" because {quoted(rule.because)}" if rule.because else "")
+
+
+def _variable(variable: s.Variable) -> str:
+    parts = ["output" if variable.is_output else "input", name(variable.name)]
+    if variable.column:
+        parts += ["from", quoted(variable.column)]
+    if variable.label:
+        parts += ["label", quoted(variable.label)]
+    if variable.like:
+        parts += ["like", name(variable.like)]
+    if variable.between:
+        parts += ["between", number_text(variable.between[0]), "and", number_text(variable.between[1])]
+    if variable.categories:
+        parts.append(_wrapped("one of ", [term(category) for category in variable.categories]))
+    if variable.cuts:
+        parts += ["cut at", ", ".join(map(number_text, variable.cuts))]
+    if variable.default is not None:
+        parts += ["default", term(variable.default)]
+    if variable.codes:
+        readings = (f"{quoted(code)} as {m if m in ('empty', 'excused') else term(m)}" for code, m in variable.codes)
+        parts += ["reading", ", ".join(readings)]
+    return " ".join(parts)

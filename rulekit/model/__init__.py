@@ -1,0 +1,1 @@
+"""Syntax to a checked, immutable model. Nothing here computes an answer."""

@@ -1,0 +1,153 @@
+"""Checks conditions and formulas, and gives every name its declared spelling."""
+
+import math
+from dataclasses import replace
+
+from rulekit.language import syntax as s
+from rulekit.language.tokens import DEEPEST_NESTING
+from rulekit.model.scope import Scope
+from rulekit.model.shapes import SHAPES, is_formula
+from rulekit.names import counted, key, suggest
+
+HEDGES = ("very", "somewhat", "extremely")
+_OF_ONE_NUMBER = (
+    *("abs", "exp", "log", "log10", "sqrt", "floor", "ceil", "-"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
+)
+#: The fewest and the most arguments.
+FUNCTIONS: dict[str, tuple[int, float]] = dict.fromkeys(_OF_ONE_NUMBER, (1, 1)) | {
+    **{"^": (2, 2), "atan2": (2, 2), "round": (1, 2), "degree": (1, 1), "choose": (3, 3)},
+    **{"min": (1, math.inf), "max": (1, math.inf), "mean": (1, math.inf), "mean_of_best": (2, math.inf)},
+}
+_CONSTANTS = {"pi": math.pi, "inf": math.inf}
+_DEEPEST_NODE = 2 * DEEPEST_NESTING + 10
+
+
+class _TooDeepError(Exception):
+    pass
+
+
+class Resolver:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        #: Whether an input without terms may be tested against any text, as in `skip when`.
+        self.free_text = False
+        self._tests: dict[tuple[str, tuple[str, ...]], s.Is] = {}
+        self._depth = 0
+
+    def condition(self, node: s.Expression) -> s.Expression:
+        return self._nested(node, True)
+
+    def formula(self, node: s.Expression) -> s.Expression:
+        return self._nested(node, False)
+
+    def _nested(self, node: s.Expression, is_condition: bool) -> s.Expression:
+        if type(node) is s.Is and is_condition and (known := self._tests.get((node.variable, node.terms))):
+            return known
+        self._depth += 1
+        try:
+            if self._depth > _DEEPEST_NODE:
+                raise _TooDeepError
+            return self._condition(node) if is_condition else self._formula(node)
+        except _TooDeepError:
+            if self._depth > 1:
+                raise
+            self.scope.error(node, f"this is nested more than {DEEPEST_NESTING} deep, which is the limit")
+            return 0.0
+        finally:
+            self._depth -= 1
+
+    def _condition(self, node: s.Expression) -> s.Expression:
+        match node:
+            case s.Is():
+                return self._test(node)
+            case s.Logic(operator, operands):
+                return s.Logic(operator, tuple([self._nested(part, True) for part in operands]), span=node.span)
+            case s.Compare(operator, (left, right)):
+                return s.Compare(operator, (self._nested(left, False), self._nested(right, False)), span=node.span)
+            case s.State():
+                return self._state(node)
+            case s.Call(function, (operand,), ()) if key(function) in HEDGES:
+                return s.Logic(key(function), (self._nested(operand, True),), span=node.span)
+        self.scope.error(node, "this is a number, but a condition belongs here", 'write "x is TERM", or compare: x > 5')
+        return 0.0
+
+    def _test(self, node: s.Is) -> s.Expression:
+        variable = self.scope.variable(node.variable)
+        if variable is None:
+            return 0.0
+        if self.free_text and not variable.term_names and not variable.is_output:
+            return s.Is(variable.name, tuple(map(str, node.terms)))
+        faults = self.scope.faults
+        terms = [self.scope.term(variable, term) for term in node.terms]
+        for typed, term in zip(node.terms, terms, strict=True):
+            if any(member.name == term and is_formula(member) for member in variable.members):
+                self.scope.error(typed, f"{term} is a formula, so {variable.name} cannot be tested against it")
+        test = s.Is(variable.name, tuple(dict.fromkeys(term for term in terms if term is not None)))
+        if self.scope.faults == faults:
+            self._tests[node.variable, node.terms] = test
+        return test
+
+    def _state(self, node: s.State) -> s.Expression:
+        variable = self.scope.variable(node.variable)
+        if variable is None:
+            return 0.0
+        if self.scope.has_term(variable, node.state):
+            hint = f'to mean the term, put it in quotes: "{node.state}"'
+            self.scope.error(node, f'"{node.state}" is a keyword here, but {variable.name} has such a term', hint)
+        return replace(node, variable=variable.name)
+
+    def _formula(self, node: s.Expression) -> s.Expression:
+        match node:
+            case float():
+                return node
+            case s.Reference():
+                return self._reference(node)
+            case s.Chain(operators, operands):
+                return s.Chain(operators, tuple([self._nested(part, False) for part in operands]), span=node.span)
+            case s.Call():
+                return self._call(node)
+        self.scope.error(node, "this is a condition, but a number belongs here", "degree(...) makes a number of it")
+        return 0.0
+
+    def _reference(self, node: s.Reference) -> s.Expression:
+        if key(node.variable) in _CONSTANTS and key(node.variable) not in self.scope.variables:
+            return _CONSTANTS[key(node.variable)]
+        variable = self.scope.variable(node.variable)
+        if variable is None:
+            return 0.0
+        term = None if node.term is None else self.scope.term(variable, node.term)
+        if term is not None and not variable.is_output:
+            self.scope.error(node, f"{variable.name} is an input", f"write degree({variable.name} is {term})")
+        elif term is not None:
+            self._test(s.Is(node.variable, (str(term),)))
+        return s.Reference(variable.name, term, span=node.span)
+
+    def _call(self, node: s.Call) -> s.Expression:
+        function = key(node.function)
+        if function in SHAPES:
+            self.scope.error(node, f"{function}(...) is a shape", "define it as a term under its variable")
+            return 0.0
+        if function not in FUNCTIONS:
+            named = [name for name in (*FUNCTIONS, *SHAPES) if len(name) > 1]
+            self.scope.error(node, f'there is no function or shape "{node.function}"', suggest(function, named))
+            return 0.0
+        fewest, most = FUNCTIONS[function]
+        given = len(node.operands)
+        if not fewest <= given <= most:
+            wanted = counted(fewest, "value") + ("" if most == fewest else " or more" if most > 2 else " or 2")
+            listed = any(isinstance(part, s.Is) and len(part.terms) > 1 for part in s.walk(node))
+            hint = 'put "x is one of ..." in brackets of its own' if listed else ""
+            self.scope.error(node, f"{function} takes {wanted}, not {given}", hint)
+            return 0.0
+        if node.weights and function != "mean":
+            self.scope.error(node, f"{function} takes no weights", "only mean(a: 30, b: 70) does")
+        first = node.operands[0]
+        if function == "mean_of_best" and not (isinstance(first, float) and first % 1 == 0 and 1 <= first < given):
+            self.scope.error(first, f"mean_of_best starts with how many to keep, from 1 to {given - 1}")
+        for weight in node.weights:
+            if isinstance(weight, float) and weight < 0:
+                self.scope.error(weight, "a weight cannot be negative")
+        tests_first = function in ("degree", "choose")
+        operands = [self._nested(part, tests_first and not at) for at, part in enumerate(node.operands)]
+        return s.Call(function, tuple(operands), tuple([self._nested(w, False) for w in node.weights]), span=node.span)

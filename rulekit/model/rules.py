@@ -1,0 +1,140 @@
+"""Checks a model's lines against its kind."""
+
+from dataclasses import replace
+
+from rulekit.language import syntax as s
+from rulekit.model.expressions import Resolver
+from rulekit.model.kinds import KINDS
+from rulekit.model.kinds.kind import Kind
+from rulekit.model.options import resolve_options
+from rulekit.model.steps import resolve_steps
+from rulekit.names import PLAIN_NUMBER, key, listing, suggest
+
+_LINE_NAMES = {
+    "if": 'rules that start "if x is ..."',
+    "near": 'rules that start "if near"',
+    "cell": "tables",
+    "formula": 'lines of the form "y = ..."',
+    **{word: f'"{word}" lines' for word in ("otherwise", "prior", "attribute", "tree")},
+}
+
+
+def resolve_model(model: s.Model, resolver: Resolver) -> s.Model | None:
+    """The model without its faulty lines, or None if its kind is unknown."""
+    scope = resolver.scope
+    scope.statement = model.span
+    kind = KINDS.get(key(model.kind))
+    if kind is None:
+        scope.error(model.kind, f'there is no kind of model "{model.kind}"', suggest(model.kind, KINDS))
+    options = resolve_options(model.options, kind.options, f"a {kind.name} model", scope) if kind else ()
+    lines = _Lines(kind, resolver)
+    members = tuple(line for member in model.members if (line := lines.resolve(member)) is not None)
+    if kind is None:
+        return None
+    model = s.Model(str(model.name), kind.name, options, members, span=model.span)
+    kind.check(model, scope)
+    return model
+
+
+class _Lines:
+    def __init__(self, kind: Kind | None, resolver: Resolver) -> None:
+        self.kind, self.resolver, self.scope = kind, resolver, resolver.scope
+        self.seen: set[object] = set()
+        self.refused: set[str] = set()
+
+    def resolve(self, member: s.Node) -> s.Node | None:
+        self.scope.statement, faults = member.span, self.scope.faults
+        match member:
+            case s.Rule():
+                member = self.rule(member)
+            case s.Table(rules):
+                cells = [self.resolve(rule) for rule in rules]
+                return replace(member, rules=tuple(cell for cell in cells if isinstance(cell, s.Rule)))
+            case s.TreeStart():
+                self.allow("tree")
+                self.seen = {item for item in self.seen if not (isinstance(item, tuple) and item[0] == "otherwise")}
+            case s.Attribute():
+                self.allow("attribute")
+                member = replace(member, variable=self.name(member.variable))
+                self.once(("attribute", member.variable), f"the weight of {member.variable}")
+                self.weight(member.weight)
+            case s.Predict(outputs, inputs):
+                self.once("predict", '"predict"')
+                names = tuple(self.name(output, must_be_output=True) for output in outputs)
+                member = replace(member, outputs=names, inputs=tuple(dict.fromkeys(map(self.name, inputs))))
+            case s.Learn(steps):
+                self.once("learn", '"learn with"')
+                member = replace(member, steps=resolve_steps(steps, self.kind and self.kind.name, self.scope))
+        return member if self.scope.faults == faults else None
+
+    def allow(self, line: str) -> None:
+        if self.kind is None or line in self.kind.lines:
+            return
+        self.scope.faults += 1
+        if line not in self.refused:
+            self.refused.add(line)
+            kinds = listing((name for name, kind in KINDS.items() if line in kind.lines), "or")
+            self.scope.error(None, f"a {self.kind.name} model takes no {_LINE_NAMES[line]}", f"a {kinds} model does")
+
+    def once(self, what: object, spoken: str) -> None:
+        if what in self.seen:
+            self.scope.error(None, f"{spoken} is given twice in this model", "keep one")
+        self.seen.add(what)
+
+    def name(self, typed: str, must_be_output: bool = False) -> str:
+        variable = self.scope.variable(typed)
+        if variable and must_be_output and not variable.is_output:
+            self.scope.error(typed, f"{variable.name} is an input, so no model can answer it", "declare it as an output")
+        return variable.name if variable else str(typed)
+
+    def weight(self, weight: float) -> None:
+        if weight < 0:
+            self.scope.error(weight, "a weight cannot be negative")
+
+    def rule(self, rule: s.Rule) -> s.Rule:
+        kind, condition = self.kind, rule.condition
+        self.allow("near" if isinstance(condition, s.Near) else rule.form)
+        if isinstance(condition, s.Near):
+            condition = replace(condition, centre=tuple((self.name(name), at) for name, at in condition.centre))
+            if len(dict(condition.centre)) < len(condition.centre):
+                self.scope.error(condition, "this centre names a variable twice")
+        elif condition is not None:
+            condition = self.resolver.condition(condition)
+        self.weight(rule.weight)
+        if kind and isinstance(rule.weight, s.Literal):
+            if not kind.weighted:
+                self.scope.error(rule.weight, f"the rules of a {kind.name} model take no weight", "remove it")
+            elif rule.weight > 1:
+                self.scope.error(rule.weight, "a rule's weight cannot be above 1", "scale the others down instead")
+        gives_output = kind is not None and (not kind.backwards or rule.form == "prior")
+        conclusions = tuple([self.conclusion(conclusion, rule, gives_output) for conclusion in rule.conclusions])
+        if len(conclusions) > 1 and len({conclusion.variable for conclusion in conclusions}) < len(conclusions):
+            self.scope.error(None, "this rule concludes the same variable twice")
+        if rule.form == "otherwise":
+            for conclusion in conclusions:
+                self.once(("otherwise", conclusion.variable), f'"otherwise" for {conclusion.variable}')
+        return s.Rule(condition, conclusions, rule.weight, rule.fixed, str(rule.because), rule.form, span=rule.span)
+
+    def conclusion(self, written: s.Conclusion, rule: s.Rule, must_be_output: bool) -> s.Conclusion:
+        name = self.name(written.variable, must_be_output)
+        variable = self.scope.variables.get(key(name))
+        if isinstance(written, s.Assign):
+            return s.Assign(name, self.resolver.formula(written.formula), span=written.span)
+        if variable is None or (must_be_output and not variable.is_output):
+            return written
+        if rule.form == "cell" and written.span and not variable.categories:
+            typed = written.degrees[0][0]
+            if PLAIN_NUMBER.fullmatch(typed) and not self.scope.has_term(variable, typed):
+                return s.Assign(name, s.literal(float(typed), written.span), span=written.span)
+        degrees: dict[str, float] = {}
+        for typed, degree in written.degrees:
+            term = self.scope.term(variable, typed)
+            if term in degrees:
+                self.scope.error(typed, f"{term} is given twice", "keep one")
+            elif degree < 0:
+                self.scope.error(degree, "a degree cannot be negative")
+            elif term is not None and must_be_output and variable.categories and term not in variable.categories:
+                self.scope.error(typed, f"{term} is not a class of {name}", suggest("", variable.categories))
+            elif term is not None:
+                degrees[term] = degree
+        return s.Degrees(name, tuple(degrees.items()), span=written.span)

@@ -1,0 +1,77 @@
+"""Looks names up, and collects what is wrong with them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from rulekit.diagnostics import Diagnostic, Source, Span
+from rulekit.language import syntax as s
+from rulekit.names import closest, key, listing, suggest
+
+_MOST_SUGGESTIONS = 200
+
+
+class Scope:
+    def __init__(self, source: Source, doubtful: Iterable[str] = ()) -> None:
+        self.source = source
+        self.doubtful = set(doubtful)
+        self.variables: dict[str, s.Variable] = {}
+        #: The place to blame when the thing at fault has none of its own.
+        self.statement: Span | None = None
+        #: Counts every fault, also those that need no message of their own.
+        self.faults = 0
+        self._mistakes: list[Diagnostic] = []
+        self._terms: dict[str, dict[str, str]] = {}
+        self._unknown: dict[tuple[str | None, str], list[tuple[str, Span | None]]] = defaultdict(list)
+        self._used: set[tuple[str | None, str]] = set()
+
+    def declare(self, variable: s.Variable) -> None:
+        self.variables[key(variable.name)] = variable
+        self._terms[variable.name] = {key(term): str(term) for term in variable.term_names}
+
+    def error(self, at: object, message: str, hint: str = "") -> None:
+        self.faults += 1
+        self._mistakes.append(self.source.diagnose(s.span_of(at) or self.statement, message, hint))
+
+    def variable(self, name: str) -> s.Variable | None:
+        found = self.variables.get(key(name))
+        self._note(None, name, found is not None)
+        return found
+
+    def term(self, variable: s.Variable, name: str) -> str | None:
+        found = self._terms[variable.name].get(key(name))
+        self._note(variable.name, name, found is not None)
+        return found
+
+    def has_term(self, variable: s.Variable, name: str) -> bool:
+        return key(name) in self._terms[variable.name]
+
+    def _note(self, owner: str | None, name: str, known: bool) -> None:
+        if known:
+            self._used.add((owner, key(name)))
+        else:
+            self.faults += 1
+            self._unknown[owner, key(name)].append((name, s.span_of(name) or self.statement))
+
+    def mistakes(self) -> list[Diagnostic]:
+        found = list(self._mistakes)
+        for (owner, name), uses in list(self._unknown.items())[:_MOST_SUGGESTIONS]:
+            excusable = name in self.doubtful if owner is None else key(owner) in self.doubtful
+            if not excusable:
+                found += self._unknown_name(owner, uses)
+        return list(dict.fromkeys(found))
+
+    def _unknown_name(self, owner: str | None, uses: list[tuple[str, Span | None]]) -> list[Diagnostic]:
+        name = uses[0][0]
+        known = [v.name for v in self.variables.values()] if owner is None else list(self._terms[owner].values())
+        message = f'there is no variable "{name}"' if owner is None else f'{owner} has no term "{name}"'
+        hint = suggest(name, known)
+        if owner is not None and not known:
+            hint = f'list its categories with "one of", define terms under it, or compare it: {owner} = 5'
+        near = closest(name, known)
+        spans = list(dict.fromkeys(span for _, span in uses))
+        if len(spans) > 1 and not (near and (owner, key(near[0])) in self._used):
+            # Every use agrees, so the one mistake is in the declaration.
+            lines = sorted({self.source.line_of(span) for span in spans[1:]})
+            message += f" (also used on line{'s' * (len(lines) > 1)} {listing(lines)})"
+            spans = spans[:1]
+        return [self.source.diagnose(span, message, hint) for span in spans]

@@ -1,0 +1,211 @@
+"""Checks inputs, outputs and their terms."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import pairwise
+
+from rulekit.language import syntax as s
+from rulekit.model.expressions import FUNCTIONS, Resolver
+from rulekit.model.scope import Scope
+from rulekit.model.shapes import SHAPES, shape_of, span_of_terms
+from rulekit.names import PLAIN_NUMBER, counted, key, number_text, suggest
+
+
+def category_numbers(variable: s.Variable) -> list[float]:
+    """What each category counts as where a number is needed."""
+    if all(PLAIN_NUMBER.fullmatch(category) for category in variable.categories):
+        return [float(category) for category in variable.categories]
+    return [float(position) for position in range(len(variable.categories))]
+
+
+def range_of(variable: s.Variable) -> tuple[float, float] | None:
+    """The declared range, or else the stretch that the terms or categories cover."""
+    if variable.categories:
+        return min(category_numbers(variable)), max(category_numbers(variable))
+    span = span_of_terms(variable.members)
+    if variable.between is None:
+        return span
+    low, high = variable.between
+    if math.isfinite(low) and math.isfinite(high):
+        return low, high
+    return span and (low if math.isfinite(low) else min(span[0], high), high if math.isfinite(high) else span[1])
+
+
+def original_of(variable: s.Variable, declared: Mapping[str, s.Variable]) -> s.Variable:
+    """The end of a chain of `like`, given variables by key. In a cycle, the result still has a `like`."""
+    seen = set()
+    while variable.like is not None and key(variable.like) in declared and variable.name not in seen:
+        seen.add(variable.name)
+        variable = declared[key(variable.like)]
+    return variable
+
+
+def with_shared_terms(variable: s.Variable, declared: Mapping[str, s.Variable]) -> s.Variable:
+    if variable.like is None:
+        return variable
+    original = original_of(variable, declared)
+    shared = {"between": original.between, "categories": original.categories, "cuts": original.cuts}
+    return replace(variable, members=original.members, **shared)  # type: ignore[arg-type]
+
+
+def declare_variables(written: list[s.Variable], resolver: Resolver) -> list[s.Variable]:
+    """Checks them, puts them in scope, and returns them as resolved."""
+    scope = resolver.scope
+    unique = _distinct(((variable.name, variable) for variable in written), "declared twice", scope)
+    declared = {key(variable.name): _resolve_header(variable, scope) for variable in unique}
+    for variable in declared.values():
+        scope.declare(with_shared_terms(variable, declared))
+    for name, variable in declared.items():
+        scope.statement = variable.span
+        like = variable.like and scope.variable(variable.like)
+        declared[name] = replace(variable, members=_resolve_terms(variable, resolver), like=like.name if like else None)
+        if variable.like and not like:
+            scope.doubtful.add(name)
+    for name, variable in declared.items():
+        scope.statement = variable.span
+        original = original_of(variable, declared)
+        if original.like is not None:
+            scope.error(variable, f'the "like" of {variable.name} goes round in a circle')
+        if original.like is not None or key(original.name) in scope.doubtful:
+            scope.doubtful.add(name)
+        scope.declare(with_shared_terms(variable, declared))
+        _check_stand_ins(scope.variables[name], scope)
+    return [_plain(variable) for variable in declared.values()]
+
+
+def _distinct(named: Iterable[tuple[str, s.Node | str]], problem: str, scope: Scope) -> list:
+    seen: dict[str, s.Node | str] = {}
+    for name, thing in named:
+        if not name.strip():
+            scope.error(name, "a name cannot be blank")
+        elif key(name) in seen:
+            first = scope.source.line_of(s.span_of(seen[key(name)]))
+            scope.error(name, f'"{name}" is {problem}', f"the first is on line {first}")
+        else:
+            seen[key(name)] = thing
+    return list(seen.values())
+
+
+def _resolve_header(variable: s.Variable, scope: Scope) -> s.Variable:
+    scope.statement = variable.span
+    name = variable.name
+    if variable.like and (variable.between or variable.categories or variable.members):
+        scope.error(variable.like, f"{name} takes its range and terms from {variable.like}", "remove its own")
+    if variable.between and not variable.between[0] < variable.between[1]:
+        scope.error(variable.between[0], "the lower limit must come first")
+        variable = replace(variable, between=None)
+    if variable.cuts and len(variable.cuts) != len(variable.categories) - 1:
+        made = counted(len(variable.cuts) + 1, "class")
+        scope.error(variable.cuts[0], f'this makes {made}, but "one of" lists {len(variable.categories)}')
+    elif any(a >= b for a, b in pairwise(variable.cuts)):
+        scope.error(variable.cuts[0], "the cuts must be in rising order")
+    if variable.is_output and variable.default is not None:
+        scope.error(variable.default, "an output takes no default", 'write an "otherwise" rule in its model')
+    if variable.is_output and key(name) == "note":
+        scope.error(name, '"note" is the name of the column that holds notes', 'rename it, and add: from "note"')
+    named = [(category, category) for category in variable.categories] + [(t.name, t) for t in variable.members]
+    kept = _distinct(named, f"a term of {name} already", scope)
+    _distinct(((code, code) for code, _ in variable.codes), "read twice", scope)
+    terms = tuple(replace(term, name=str(term.name)) for term in kept if isinstance(term, s.Term))
+    return replace(variable, name=str(name), members=terms, categories=tuple(c for c in kept if isinstance(c, str)))
+
+
+def _plain(variable: s.Variable) -> s.Variable:
+    """Without tokens, so that the model holds ordinary text."""
+    return replace(
+        variable,
+        column=variable.column and str(variable.column),
+        label=variable.label and str(variable.label),
+        default=variable.default and str(variable.default),
+        categories=tuple(map(str, variable.categories)),
+        codes=tuple((str(code), str(meaning)) for code, meaning in variable.codes),
+    )
+
+
+def _resolve_terms(variable: s.Variable, resolver: Resolver) -> tuple[s.Term, ...]:
+    scope = resolver.scope
+    terms = []
+    for term in variable.members:
+        scope.statement, faults = term.span, scope.faults
+        definition = _constant(term.definition)
+        if isinstance(definition, s.Call) and key(definition.function) in SHAPES:
+            definition = _resolve_shape(definition, scope)
+        elif isinstance(definition, float):
+            if not math.isfinite(definition):
+                scope.error(definition, "a term needs a finite number")
+        elif variable.is_output or (isinstance(definition, s.Call) and key(definition.function) not in FUNCTIONS):
+            definition = resolver.formula(definition)
+        else:
+            scope.error(definition, "an input's term is a number or a shape", "such as 50, or triangle(0, 50, 100)")
+        if scope.faults > faults:
+            scope.doubtful.add(key(variable.name))
+            definition = 0.0
+        terms.append(replace(term, definition=definition))
+    return tuple(terms)
+
+
+def _constant(node: s.Expression) -> s.Expression:
+    """`inf`, `-inf` and `1/3` as the numbers that they are."""
+    match node:
+        case s.Reference(name, None) if key(name) == "inf" and node.span:
+            return s.literal(math.inf, node.span)
+        case s.Call("-", (s.Reference(name, None),)) if key(name) == "inf" and node.span:
+            return s.literal(-math.inf, node.span)
+        case s.Chain(("*", "/"), (float(above), float(below))) if below and node.span:
+            return s.literal(above / below, node.span)
+    return node
+
+
+def _resolve_shape(call: s.Call, scope: Scope) -> s.Call:
+    name = key(call.function)
+    shape = SHAPES[name]
+    call = s.Call(name, tuple(map(_constant, call.operands)), tuple(map(_constant, call.weights)), span=call.span)
+    numbers = [part for part in call.operands if isinstance(part, float)]
+    heights = [part for part in call.weights if isinstance(part, float)]
+    form = f"{name}({', '.join(shape.parameters).replace('power', 'slope') or 'x: y, x: y, ...'})"
+    if len(numbers) + len(heights) < len(call.operands) + len(call.weights):
+        scope.error(call, f"{name} takes plain numbers", f"write {form}")
+    elif name == "points" and len(heights) < 2:
+        scope.error(call, "points takes two or more pairs", f"write {form}")
+    elif name != "points" and (heights or len(numbers) != len(shape.parameters)):
+        scope.error(call, f"{name} takes {len(shape.parameters)} numbers, not {len(numbers)}", f"write {form}")
+    elif not all(0 <= height <= 1 for height in heights):
+        scope.error(call, "the heights of points must be from 0 to 1")
+    elif name not in ("interval", "trapezoid") and not all(map(math.isfinite, numbers)):
+        scope.error(call, f"{name} takes finite numbers", "interval and trapezoid may run to inf")
+    elif not shape.valid(*numbers):
+        scope.error(call, f"this {name} is not possible", shape.demand)
+    return call
+
+
+def check_reference_points(variable: s.Variable, scope: Scope) -> None:
+    """For a variable whose numbers are matched against its terms."""
+    points = [term for term in variable.members if isinstance(term.definition, float)]
+    if key(variable.name) in scope.doubtful:
+        return
+    if len(points) == 1:
+        others = "a number among shapes" if any(map(shape_of, variable.members)) else "a single number"
+        scope.error(points[0], f"{others} has no neighbour to fall towards", "add a second point, or use a shape")
+    first: dict[object, s.Term] = {}
+    for term in points:
+        if (earlier := first.setdefault(term.definition, term)) is not term:
+            scope.error(term.definition, f"{term.name} and {earlier.name} are at the same point", "they must differ")
+
+
+def _check_stand_ins(variable: s.Variable, scope: Scope) -> None:
+    meanings = [meaning for _, meaning in variable.codes if key(meaning) not in ("empty", "excused")]
+    for value in meanings + ([] if variable.default is None else [variable.default]):
+        check_value(variable, value, scope)
+
+
+def check_value(variable: s.Variable, value: str, scope: Scope) -> None:
+    """Whether a cell could hold this."""
+    if scope.has_term(variable, value) or key(variable.name) in scope.doubtful or value.startswith("{"):
+        return
+    if not PLAIN_NUMBER.fullmatch(value) or (variable.categories and not variable.cuts):
+        hint = suggest(value, variable.term_names) or "it needs a number"
+        scope.error(value, f'{variable.name} cannot be "{value}"', hint)
+    elif variable.between and not variable.between[0] <= float(value) <= variable.between[1]:
+        low, high = map(number_text, variable.between)
+        scope.error(value, f"{variable.name} cannot be {value}", f"it is between {low} and {high}")

@@ -1,0 +1,56 @@
+"""When two names are the same, and how names and numbers read in messages."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
+_MOST_LISTED = 12
+
+
+@lru_cache(maxsize=1 << 16)
+def key(name: str) -> str:
+    """What is compared: case, outer spaces, space against underscore and `2.0` against `2` do not count."""
+    folded = "_".join(unicodedata.normalize("NFC", name).casefold().split())
+    if len(folded) < 16 and PLAIN_NUMBER.fullmatch(folded):
+        return repr(float(folded) + 0.0)
+    return folded
+
+
+def closest(name: str, known: Iterable[str], count: int = 1, cutoff: float = 0.6) -> list[str]:
+    spelled = {key(candidate): candidate for candidate in known}
+    typed = key(name)[:80]
+    swapped = [k for k in spelled if len(k) == len(typed) and sorted(k) == sorted(typed)]
+    matches = dict.fromkeys(swapped + difflib.get_close_matches(typed, spelled, count, cutoff))
+    return [spelled[match] for match in matches][:count]
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A "did you mean", or else the choices."""
+    choices = list(known)
+    if near := closest(name, choices):
+        return f'did you mean "{near[0]}"?'
+    return f"the choices are {listing(choices)}" if choices else ""
+
+
+def listing(items: Iterable[object], last: str = "and") -> str:
+    words = [str(item) for item in items]
+    if len(words) > _MOST_LISTED:
+        words = [*words[: _MOST_LISTED - 1], f"{len(words) - _MOST_LISTED + 1} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def number_text(value: float) -> str:
+    """The shortest text that reads back as exactly this number."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def brief(value: float, digits: int = 4) -> str:
+    """A number for people to read."""
+    return number_text(round(value) if 10**digits <= abs(value) < 1e15 else float(f"{value:.{digits}g}"))

@@ -1,0 +1,75 @@
+"""CSV and its relatives, read a stretch of rows at a time."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection, Iterator
+from itertools import chain, islice
+from typing import Any, BinaryIO
+
+from rulekit.diagnostics import RulekitError
+from rulekit.files import encoding_of
+from rulekit.tables.layout import ROWS_SEARCHED, find_header, holds_something, squared
+from rulekit.tables.notation import Notation
+from rulekit.tables.table import Table
+
+_SEPARATORS = [",", ";", "\t", "|"]
+_CELLS_A_PART = 200_000
+_SAMPLE = 20_000
+
+
+class Delimited:
+    """`opened` gives the file's bytes from the start, as often as it is called."""
+
+    def __init__(self, opened: Callable[[], BinaryIO], name: str, wanted: Collection[str], mark: str | None) -> None:
+        self.opened, self.name, self.wanted = opened, name, wanted
+        with opened() as stream:
+            self.encoding = encoding_of(stream)
+            sample = stream.read(_SAMPLE).decode(self.encoding, "ignore")
+        if sample.count("\0") > len(sample) / 50:
+            raise RulekitError("this is not a table that rulekit reads", "save it as CSV or .xlsx", name)
+        self.announced = re.match(r'"?sep=(.)"?[\r\n]', sample, re.IGNORECASE)
+        self.separator = self.announced[1] if self.announced else _separator(sample)
+        self.spaced = f'{self.separator} "' in sample
+        self.notation = Notation(lambda: (part.columns for part in self.parts()), name, mark)
+
+    def parts(self) -> Iterator[Table]:
+        with io.TextIOWrapper(self.opened(), self.encoding, newline="") as text:
+            if self.announced:
+                text.readline()
+            reader = csv.reader(text, delimiter=self.separator, skipinitialspace=self.spaced, strict=True)
+            try:
+                yield from self._tables(filter(holds_something, reader))
+            except csv.Error as error:
+                problem = f"a quote on or before this line is not closed properly ({error})"
+                hint = 'a cell that starts with " must end with one, and any " inside it is doubled'
+                raise RulekitError(problem, hint, self.name, reader.line_num) from None
+            except UnicodeError:
+                problem = f"this file starts as {self.encoding} text, but does not go on so"
+                raise RulekitError(problem, "save it again as CSV UTF-8", self.name) from None
+
+    def _tables(self, rows: Iterator[Any]) -> Iterator[Table]:
+        top = list(islice(rows, ROWS_SEARCHED))
+        if not top:
+            raise RulekitError("the table is empty", file=self.name)
+        at = find_header(top, self.wanted)
+        headings, rows = top[at], chain(top[at + 1 :], rows)
+        size = max(1000, _CELLS_A_PART // len(headings))
+        part = list(islice(rows, size))
+        while True:
+            broken = squared(part, len(headings), self.separator)
+            columns = list(zip(*part, strict=True)) or [()] * len(headings)
+            yield Table(headings, columns, self.name, self.notation, broken, is_text=True)
+            if not (part := list(islice(rows, size))):
+                return
+
+
+def _separator(sample: str) -> str:
+    lines = [line for line in sample.splitlines()[: -1 if len(sample) > _SAMPLE / 2 else None] if line.strip()][:60]
+    present = [separator for separator in _SEPARATORS if separator in sample]
+    if len(present) < 2:
+        return present[0] if present else ","
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect("\n".join(lines) or sample, delimiters=present)
+    return (dialect and dialect.delimiter) or present[0]

@@ -1,0 +1,61 @@
+"""Finds the table in a grid of cells: past titles and notes, without empty rows and columns."""
+
+import re
+from collections.abc import Collection, Sequence
+from statistics import median
+from typing import Any
+
+from rulekit.tables.table import cell_text, heading_key
+
+ROWS_SEARCHED = 50
+_NUMERIC = re.compile(r"[-+$€£]?[\d.,' ]+(?:[eE][-+]?\d+)?%?")
+
+Row = Sequence[Any]
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def holds_something(row: Row) -> bool:
+    first = row[0] if row else None
+    if type(first) is str and first[:1].isalnum():
+        return True
+    return not all(map(is_blank, row)) and not (len(row) == 1 and str(first).startswith("```"))
+
+
+def names_found(row: Row, wanted: Collection[str]) -> int:
+    return len({heading_key(cell_text(cell)) for cell in row} & {heading_key(name) for name in wanted})
+
+
+def find_header(rows: Sequence[Row], wanted: Collection[str]) -> int:
+    """The row with most of the wanted names; failing that, the fullest row of words before the data."""
+    rows = rows[:ROWS_SEARCHED]
+    filled = [[cell for cell in row if not is_blank(cell)] for row in rows]
+    found = [names_found(row, wanted) for row in rows]
+    if max(found):
+        return max(range(len(rows)), key=lambda at: (found[at], len(filled[at]), -at))
+    usual = median(map(len, filled[len(filled) // 2 :]))
+    wide = [at for at, cells in enumerate(filled) if len(cells) > usual / 2] or [0]
+    wordy = []
+    for at in wide[:3]:
+        if any(not isinstance(cell, str) or _NUMERIC.fullmatch(cell.strip()) for cell in filled[at]):
+            break
+        wordy.append(at)
+    if len(wordy) in (0, 3):  # numbers for names, or text all the way down
+        return next((at for at in wide if len(filled[at]) >= usual), wide[0]) if not wordy else wide[0]
+    return max(wordy, key=lambda at: (len(set(filled[at])), -at))
+
+
+def squared(rows: list[Any], width: int, separator: str) -> dict[int, str]:
+    """Give every row `width` cells. Returns the rows that had too many, whose cells may have slipped."""
+    broken = {}
+    for at in [at for at, row in enumerate(rows) if len(row) != width]:
+        row = list(rows[at])
+        while len(row) > width and is_blank(row[-1]):
+            row.pop()
+        if len(row) > width:
+            broken[at] = f'this row has {len(row)} cells under {width} headings; is there a stray "{separator}"?'
+            row[width - 1 :] = [separator.join(row[width - 1 :])]
+        rows[at] = row + [""] * (width - len(row))
+    return broken
