@@ -1,0 +1,49 @@
+"""Expert systems that people can read: write rules by hand, learn their numbers, draw their reasoning."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rulekit.api.comparing import compare
+    from rulekit.api.converting import convert
+    from rulekit.api.explanation import Explanation
+    from rulekit.api.functions import copy_example, examples, format_file, load, new, parse, read_table
+    from rulekit.api.rulebase import RuleBase
+    from rulekit.diagnostics import Diagnostic, RulekitError
+
+__version__ = "0.1.0"
+__all__ = [
+    "Diagnostic",
+    "Explanation",
+    "RuleBase",
+    "RulekitError",
+    "compare",
+    "convert",
+    "copy_example",
+    "examples",
+    "format_file",
+    "load",
+    "new",
+    "parse",
+    "read_table",
+]
+
+# Loaded on first use, so that `rulekit --help` need not wait for NumPy.
+_HOMES = {
+    "Diagnostic": "diagnostics",
+    "RulekitError": "diagnostics",
+    "Explanation": "api.explanation",
+    "RuleBase": "api.rulebase",
+    "compare": "api.comparing",
+    "convert": "api.converting",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'rulekit' has no attribute '{name}'")
+    return getattr(import_module(f"rulekit.{_HOMES.get(name, 'api.functions')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

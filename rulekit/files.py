@@ -5,13 +5,14 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from rulekit.diagnostics import RulekitError
+from rulekit.names import listing
 
 PathLike = str | os.PathLike[str]
 
@@ -66,6 +67,24 @@ class TextFile:
             return cls(Path(path).absolute(), content, encoding, content.decode(encoding))
         except UnicodeError:
             raise RulekitError("this is not a text file", "save it as plain text in UTF-8", str(path)) from None
+
+
+def suffix_of(path: PathLike, known: Sequence[str]) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in known:
+        raise RulekitError(f'this cannot be saved as "{suffix}"', f"end the name with {listing(filter(None, known), 'or')}", str(path))
+    return suffix
+
+
+def check_writable(path: PathLike) -> None:
+    """So that long work is not begun in vain."""
+    target = Path(path).resolve()
+    with reporting("write", path):
+        if target.is_dir():
+            raise IsADirectoryError("it is a folder")
+        if target.is_file() or not target.exists():
+            with _draft(target):
+                pass
 
 
 def encode(text: str, encoding: str, path: PathLike) -> bytes:

@@ -1,6 +1,7 @@
 """When two names are the same, and how names and numbers read in messages."""
 
 import difflib
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -53,4 +54,6 @@ def number_text(value: float) -> str:
 
 def brief(value: float, digits: int = 4) -> str:
     """A number for people to read."""
+    if not math.isfinite(value):
+        return str(value)
     return number_text(round(value) if 10**digits <= abs(value) < 1e15 else float(f"{value:.{digits}g}"))

@@ -60,6 +60,15 @@ class Batch:
         parts = ({name: _taken(array, rows) for name, array in getattr(self, part).items()} for part in _PER_VARIABLE)
         return Batch(self.positions, _taken(self.numbers, rows), *parts)  # type: ignore[arg-type]
 
+    def with_variable_of(self, other: "Batch", name: str) -> "Batch":
+        """A copy in which one variable has the values of another batch."""
+        copy = self.take(slice(None))
+        copy[name][:] = other[name]
+        for part in _PER_VARIABLE:
+            if name in getattr(other, part):
+                getattr(copy, part)[name] = getattr(other, part)[name]
+        return copy
+
     def set(self, name: str, numbers: Floats | float, rows: Indices | slice = slice(None)) -> None:
         """Give an input plain numbers, whatever its cells held."""
         self[name][rows] = numbers

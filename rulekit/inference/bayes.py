@@ -89,6 +89,9 @@ class BayesStage(Stage):
                 of_matches[chances.lines] += chances.table.values.T @ pull
         self.terms.backward(batch, of_matches, slopes)
 
+    def fired_rules(self, done: Pass) -> set[int]:
+        return set(range(len(self.rules)))
+
     def reasoning(self, batch: Batch, done: Pass, output: str) -> Reasoning:
         """A reason's share is how far it separates the classes, beside the others."""
         classes = self.spec.variables[output].categories

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -23,6 +24,8 @@ NO_VALUE = frozenset({"na", "n/a", "nan", "null", "#n/a", "<na>"})
 _SHARE = re.compile(r'\s*(?:"([^"]*)"|([^:,;"]+?))\s*:\s*([0-9]*\.?[0-9]+(?:[eE]-?[0-9]+)?)\s*(?:[,;]|$)')
 _OTHER_TEXT = -1e300
 _LONGEST_QUOTE = 40
+#: A number this many times the usual range beyond it is likely to be a slip.
+_FAR = 2.0
 
 
 class Reading(NamedTuple):
@@ -41,12 +44,16 @@ class CellReader:
     def __init__(self, variable: s.Variable, takes_any_text: bool = False) -> None:
         self.variable, self.name, self.takes_any_text = variable, variable.name, takes_any_text
         low, high = variable.between or (-math.inf, math.inf)
-        self.low, self.high = max(lowest_equal(low), -np.finfo(float).max), first_above(high)
+        self.low, self.high = lowest_equal(low), first_above(high)
         self._terms = {key(term): at for at, term in enumerate(variable.term_names)}
         self._values = [*category_numbers(variable), *(term.definition for term in variable.members)]
         self._codes = {key(code): meaning for code, meaning in variable.codes}
         self._cuts = [lowest_equal(cut) for cut in variable.cuts]
-        span = range_of(variable)
+        span = (not variable.between and variable.usual) or range_of(variable)
+        usual = variable.usual or (-math.inf, math.inf)
+        reach = _FAR * (usual[1] - usual[0])
+        #: Numbers from the first to the second need no further thought.
+        self._plain = max(low, usual[0] - reach, -sys.float_info.max), min(high, usual[1] + reach, sys.float_info.max)
         self._is_fraction = not variable.categories and span is not None and max(map(abs, span)) <= 1
         #: Whether a number within the limits simply is the value.
         self.is_plain = not variable.categories and not any(Notation().number(code) is not None for code in self._codes)
@@ -102,7 +109,10 @@ class CellReader:
         if self._cuts:
             return self._term(bisect_right(self._cuts, number))
         low, high = self.variable.between or (number, number)
-        return Reading(min(max(number, low), high))
+        number = min(max(number, low), high)
+        if self.variable.usual and not self._plain[0] <= number <= self._plain[1]:
+            return Reading(number, f"{self.name} is {text}, far from its usual {' to '.join(map(number_text, self.variable.usual))}")
+        return Reading(number)
 
     def _term(self, position: int) -> Reading:
         value = self._values[position]
@@ -134,7 +144,7 @@ class CellReader:
             rows = np.arange(len(cells))
         else:
             batch[self.name][:] = numbers
-            low, high = self.variable.between or (self.low, np.finfo(float).max)
+            low, high = self._plain
             if not len(numbers) or (numbers.min() >= low and numbers.max() <= high):
                 return
             rows = np.flatnonzero(~((numbers >= low) & (numbers <= high)))
@@ -143,15 +153,11 @@ class CellReader:
         self._record(batch, rows, which, [self.read(cell, notation) for cell in distinct])
 
     def fill_one(self, batch: Batch, value: Any) -> None:
-        if self.is_plain and type(value) in (float, int) and self.low < value < self.high and self._is_inside(value):
+        if self.is_plain and type(value) in (float, int) and self._plain[0] <= value <= self._plain[1]:
             batch.numbers[batch.positions[self.name], 0] = value
         else:
             only = np.zeros(1, np.intp)
             self._record(batch, only, only, [self.read(as_cell(value), Notation())])
-
-    def _is_inside(self, value: float) -> bool:
-        between = self.variable.between
-        return between[0] <= value <= between[1] if between else abs(value) < 1e308
 
     def _record(self, batch: Batch, rows: Any, which: Any, readings: list[Reading]) -> None:
         numbers, notes, bad, excused, judged = zip(*readings, strict=True) if readings else ((),) * 5
@@ -189,8 +195,8 @@ class Inputs:
 
     def columns_in(self, table: Table) -> list[Column]:
         headings = [reader.variable.heading for reader in self.readers.values()]
-        if None in map(table.find, headings) and None not in map(table.find, self.readers):
-            headings = list(self.readers)  # the table uses the rule base's own names throughout
+        if table.uses_names or (None in map(table.find, headings) and None not in map(table.find, self.readers)):
+            headings = list(self.readers)
         return [table.columns[at] for at in table.require(*headings)]
 
     def batch(self, table: Table, columns: list[Column] | None = None, rows: slice = slice(None)) -> Batch:
@@ -211,6 +217,13 @@ class Inputs:
         for name, reader in self.readers.items():
             reader.fill_one(batch, given.get(name))
         return batch
+
+    def table_of(self, settings: Mapping[str, str]) -> Table:
+        """One case as it was typed."""
+        given = self.by_name(settings, strict=True)
+        names = [name for name in self.spec.variables if name in given or name in self.readers]
+        columns = [[given.get(name, "")] for name in names]
+        return Table(names, columns, notation=Notation(lambda: [columns]), is_text=True, uses_names=True)
 
     def by_name(self, given: Mapping[str, Any], strict: bool) -> dict[str, Any]:
         named, strangers = {}, []

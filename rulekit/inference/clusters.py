@@ -1,5 +1,7 @@
 """Cluster centres as rules. Membership is proportional to distance^(-2 / (fuzziness - 1))."""
 
+import math
+
 import numpy as np
 
 from rulekit.inference import norms
@@ -11,33 +13,48 @@ from rulekit.inference.stage import Pass, Stage
 from rulekit.inference.tolerance import TIE
 from rulekit.inference.trace import Match
 from rulekit.inference.tunable import Numbers
+from rulekit.jit import kernel
 from rulekit.language import syntax as s
 from rulekit.model.spec import Spec
 
 
-def squared_distances(points: Floats, centres: Floats) -> Floats:
-    """From points (one line an axis) to centres (one line a centre)."""
-    total = np.zeros((len(centres), points.shape[1]))
-    for axis, values in enumerate(points):
-        difference = values - centres[:, axis, None]
-        difference *= difference
-        total += difference
-    return total
+def memberships(points: Floats, centres: Floats, fuzziness: float) -> tuple[Floats, Floats]:
+    """Each point's membership of each centre, and its squared distance. Points have one line an axis."""
+    shares, distances = np.empty((2, len(centres), points.shape[1]))
+    _memberships(np.ascontiguousarray(points), centres, float(fuzziness), distances, np.empty((2, points.shape[1])), shares)
+    return shares, distances
 
 
-def memberships(distances: Floats, fuzziness: float) -> Floats:
-    """From squared distances. A row on a centre belongs to it alone."""
-    nearest = distances.min(axis=0, initial=np.inf)
-    if fuzziness == 1:
-        closeness = np.where(np.isnan(distances), np.nan, distances <= nearest * (1 + TIE))
-    else:
-        closeness = nearest / distances
-        if not nearest.all():
-            closeness[distances == 0] = 1
-        if fuzziness != 2:
-            closeness **= 1 / (fuzziness - 1)
-    closeness /= closeness.sum(axis=0)
-    return closeness
+@kernel
+def _memberships(points: Floats, centres: Floats, fuzziness: float, distances: Floats, work: Floats, out: Floats) -> None:
+    size, nearest, total = points.shape[1], work[0], work[1]
+    nearest[:], total[:] = math.inf, 0.0
+    for k in range(len(centres)):
+        distance = distances[k]
+        distance[:] = 0.0
+        for axis in range(len(points)):
+            values, centre = points[axis], centres[k, axis]
+            for row in range(size):
+                distance[row] += (values[row] - centre) * (values[row] - centre)
+        for row in range(size):
+            nearest[row] = distance[row] if distance[row] < nearest[row] else nearest[row]
+    for k in range(len(centres)):
+        distance, share = distances[k], out[k]
+        for row in range(size):
+            share[row] = 1.0 if distance[row] == 0.0 else nearest[row] / distance[row]  # on a centre, it alone counts
+        for row in range(0 if fuzziness == 2 else size):
+            if fuzziness > 1:
+                share[row] **= 1 / (fuzziness - 1)
+            elif share[row] < 1 - TIE:
+                share[row] = 0.0
+        for row in range(size):
+            total[row] += share[row]
+    for row in range(size):
+        total[row] = 1.0 / total[row]
+    for k in range(len(centres)):
+        share = out[k]
+        for row in range(size):
+            share[row] *= total[row]
 
 
 class ClustersStage(Stage):
@@ -59,7 +76,7 @@ class ClustersStage(Stage):
 
     @property
     def cost(self) -> float:
-        return 5.0 + 2 * len(self.rules)
+        return 5.0 + len(self.rules) * (3 + len(self.axes) / 2)
 
     def tune(self, theta: Floats) -> None:
         super().tune(theta)
@@ -68,24 +85,25 @@ class ClustersStage(Stage):
 
     def forward(self, batch: Batch) -> Pass:
         scale = self.attributes.values
-        distances = squared_distances(batch.numbers[self._lines] * scale[:, None], self.centres.values * scale)
+        points, centres = batch.numbers[self._lines] * scale[:, None], self.centres.values * scale
         matches, _ = self.conditions.start(batch)
-        done = Pass(Evaluator(batch, self.terms, matches, Connectives(), self.theta), shared=distances)
+        done = Pass(Evaluator(batch, self.terms, matches, Connectives(), self.theta), shared={})
         for output in self.outputs:
             own = self._own[output.name]
-            firing = Firing.of_matrix(memberships(distances[own], self.settings["fuzziness"]), self._rules[own])
+            shares, done.shared[output.name] = memberships(points, centres[own], self.settings["fuzziness"])
+            firing = Firing.of_matrix(shares, self._rules[own])
             self.average(batch, done, output, self.conclusions[output.name].with_fallback(firing, batch.size))
         return done
 
     def backward(self, batch: Batch, done: Pass, slopes: Slopes) -> None:
-        of_matches, of_distances = np.zeros_like(done.evaluator.matches), np.zeros_like(done.shared)
+        of_matches, of_distances = np.zeros_like(done.evaluator.matches), np.zeros((len(self._rules), batch.size))
         fuzziness, scale = self.settings["fuzziness"], self.attributes.values
         for output in self.outputs:
             own = self._own[output.name]
             pull = self.average_backward(batch, done, output, slopes, of_matches)[: len(own) * batch.size].reshape(len(own), -1)
             share = done.firings[output.name].degree[: pull.size].reshape(pull.shape)
             if fuzziness > 1:
-                of_distances[own] -= share * (pull - (pull * share).sum(axis=0)) / (done.shared[own] * (fuzziness - 1))
+                of_distances[own] -= share * (pull - (pull * share).sum(axis=0)) / (done.shared[output.name] * (fuzziness - 1))
         of_distances = np.nan_to_num(of_distances, posinf=0.0, neginf=0.0)
         of_centres, of_scale = np.zeros_like(self.centres.values), np.zeros_like(scale)
         for axis, line in enumerate(self._lines):

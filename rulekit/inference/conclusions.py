@@ -159,6 +159,19 @@ class Values(Conclusions):
         computed = blend.values[source, firing.row] if blend.values is not _ONE_VALUE else 0.0
         return np.where(source < 0, self.constants.values[firing.rule], computed)
 
+    def jacobian(self, firing: Firing, blend: Blend, evaluator: Evaluator, is_summed: bool, count: int) -> Floats:
+        """How each row's answer changes with each of `count` slots, for those that are constants or coefficients."""
+        size, linear = evaluator.batch.size, len(self._signs)
+        share = np.nan_to_num(self.weights.values[firing.rule] * firing.degree / (1 if is_summed else blend.totals[firing.row]))
+        by_rule = np.zeros((len(self.said), size))
+        by_rule[firing.rule, firing.row] = share
+        result = np.zeros((count, size))
+        self.constants.collect_lines(by_rule, result)
+        by_formula = (self.source == np.arange(linear)[:, None]) @ by_rule
+        terms = by_formula[:, None] * self._signs[:, :, None] * np.nan_to_num(self._design(evaluator))
+        self.coefficients.collect_lines(terms.reshape(-1, size), result)
+        return result
+
     def backward(
         self, firing: Firing, blend: Blend, of_blend: Blend, evaluator: Evaluator, slopes: Slopes, of_matches: Floats
     ) -> Floats:

@@ -1,5 +1,6 @@
 """Runs a rule base's models in order. Answers, explanations, checks and losses all come through here."""
 
+import copy
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -83,6 +84,12 @@ class Engine:
             if KINDS[stage.model.kind].grades:
                 columns.append(AnswerColumn(f"{name}.unassigned", name, -1))
         return columns
+
+    def after(self, name: str) -> "Engine":
+        """Only the models that depend on this variable."""
+        later = copy.copy(self)
+        later.stages = [stage for stage in self.stages if name not in stage.reads and name in self.spec.behind(stage.reads)]
+        return later
 
     def anticipate(self, rows: int) -> None:
         jit.anticipate(rows * self._cost)

@@ -7,6 +7,7 @@ set if the rule could hold there. A row's bins are ANDed, and the lowest bit of 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ class Test(NamedTuple):
     stretches: tuple[tuple[float, float], ...]
 
 
+@lru_cache(maxsize=4096)
 def stretches_where(operator: str, threshold: float) -> tuple[tuple[float, float], ...]:
     low, high = lowest_equal(threshold), first_above(threshold)
     below, equal, above = (-math.inf, low), (low, high), (high, math.inf)

@@ -5,7 +5,6 @@ from graphlib import TopologicalSorter
 import numpy as np
 
 from rulekit.inference.batch import Batch, Slopes
-from rulekit.inference.firing import Firing
 from rulekit.inference.formulas import Connectives, Evaluator
 from rulekit.inference.stage import Pass, Stage
 from rulekit.inference.terms import Terms, leaves_in
@@ -46,8 +45,8 @@ class FormulaStage(Stage):
             evaluator.push(self.formulas[output.name], self.slope_of_number(batch, output, slopes), slopes, of_matches)
             self.terms.backward(batch, of_matches, slopes)
 
-    def firing(self, done: Pass, output: str) -> Firing:
-        return Firing.of_matrix(np.ones((1, done.evaluator.batch.size)), np.array([list(self.rule_of).index(output)]))
+    def fired_rules(self, done: Pass) -> set[int]:
+        return set(range(len(self.rules)))
 
     def reasoning(self, batch: Batch, done: Pass, output: str) -> Reasoning:
         """One reason for each part of a sum, so that they add up to the answer."""

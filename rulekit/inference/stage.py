@@ -82,6 +82,14 @@ class Stage:
     def firing(self, done: Pass, output: str) -> Firing:
         return done.firings[output]
 
+    def fired_rules(self, done: Pass) -> set[int]:
+        """The positions in `rules` of those that had a say on some row."""
+        fired: set[int] = set()
+        for output in self.outputs:
+            firing = self.firing(done, output.name)
+            fired.update(np.flatnonzero(np.bincount(firing.rule, firing.degree > 0)).tolist())
+        return fired
+
     # Explaining the first row
 
     def reasoning(self, batch: Batch, done: Pass, output: str) -> Reasoning:

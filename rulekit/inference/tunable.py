@@ -21,14 +21,19 @@ class Numbers:
         self.values: Floats = np.array(numbers, dtype=float).reshape(shape)
         places = [place for place, number in enumerate(numbers) if type(number) is Slot]
         self._places = np.array(places, dtype=np.intp)
-        self._slots = np.array([numbers[place].index for place in places], dtype=np.intp)
+        self.slots = np.array([numbers[place].index for place in places], dtype=np.intp)
         self.free = bool(places)
 
     def tune(self, theta: Floats) -> None:
         if self.free:
-            self.values.reshape(-1)[self._places] = theta[self._slots]
+            self.values.reshape(-1)[self._places] = theta[self.slots]
+
+    def collect_lines(self, lines: Floats, into: Floats) -> None:
+        """As `collect`, with a line of slopes for each number."""
+        for slot, place in zip(self.slots.tolist(), self._places.tolist(), strict=True):
+            into[slot] += lines[place]
 
     def collect(self, slopes: Floats, into: Floats) -> None:
         """Add the slopes of these numbers to those of theta."""
         if self.free:
-            into += np.bincount(self._slots, slopes.reshape(-1)[self._places], len(into))
+            into += np.bincount(self.slots, slopes.reshape(-1)[self._places], len(into))

@@ -194,6 +194,7 @@ class Variable(Node):
     column: str | None = None
     label: str | None = None
     between: tuple[float, float] | None = None
+    usual: tuple[float, float] | None = None
     categories: tuple[str, ...] = ()
     cuts: tuple[float, ...] = ()
     like: str | None = None
@@ -301,11 +302,15 @@ def walk(node: "Expression | None") -> Iterator[Expression]:
 
 def variables_in(*nodes: "Expression | None") -> list[str]:
     found: dict[str, None] = {}
-    for part in (part for node in nodes for part in walk(node)):
-        if isinstance(part, (Is, Reference, State)):
+    waiting: list[Any] = list(reversed(nodes))
+    while waiting:
+        kind = type(part := waiting.pop())
+        if kind is Is or kind is Reference or kind is State:
             found[part.variable] = None
-        elif isinstance(part, Near):
+        elif kind is Near:
             found.update(dict.fromkeys(name for name, _ in part.centre))
+        elif isinstance(part, Node):
+            waiting += reversed(operands_of(part))
     return list(found)
 
 

@@ -9,7 +9,7 @@ from rulekit.diagnostics import Span
 from rulekit.language import syntax as s
 from rulekit.language.syntax import Word, literal, span_of
 
-_CLAUSE_WORDS = {"column": "from", "categories": "one of", "cuts": "cut at", "codes": "reading"}
+_CLAUSE_WORDS = {"column": "from", "categories": "one of", "cuts": "cut at", "usual": "usually", "codes": "reading"}
 
 
 class MistakeError(Exception):
@@ -79,7 +79,7 @@ class Builder:
     column, label, categories = _clause("column"), _clause("label"), _clause("categories")
     like, default = _clause("like"), _clause("default")
     between, cuts, codes = _clause("between", True), _clause("cuts", True), _clause("codes", True)
-    weight, because = _clause("weight"), _clause("because")
+    usual, weight, because = _clause("usual", True), _clause("weight"), _clause("because")
 
     def fixed(self, _: list[Any]) -> tuple[str, bool]:
         return "fixed", True

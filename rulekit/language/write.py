@@ -1,7 +1,8 @@
 """Syntax nodes as text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from rulekit.language import syntax as s
@@ -30,77 +31,100 @@ def term(text: str) -> str:
     return text if PLAIN_NUMBER.fullmatch(text) and text[0] != "+" else name(text)
 
 
-def degrees(conclusion: s.Degrees) -> str:
-    if len(conclusion.degrees) == 1 and conclusion.degrees[0][1] == 1:
-        return term(conclusion.degrees[0][0])
-    return _braces(conclusion.degrees)
+@dataclass(frozen=True)
+class Writer:
+    """Conditions, formulas and rules, given how to spell variables and terms."""
+
+    name: Callable[[str], str]
+    term: Callable[[str], str]
+
+    def degrees(self, conclusion: s.Degrees) -> str:
+        if len(conclusion.degrees) == 1 and conclusion.degrees[0][1] == 1:
+            return self.term(conclusion.degrees[0][0])
+        return self._braces(conclusion.degrees)
+
+    def _braces(self, pairs: Iterable[tuple[str, float]]) -> str:
+        return "{" + ", ".join(f"{self.term(label)}: {number_text(value)}" for label, value in pairs) + "}"
+
+    def expression(self, node: "s.Expression | None", binding: int = 0) -> str:
+        text, own = self._expression(node)
+        return f"({text})" if own < binding else text
+
+    def _expression(self, node: "s.Expression | None") -> tuple[str, int]:
+        match node:
+            case float() | int():
+                return number_text(node), _BINDING["-"] if node < 0 else 9
+            case s.Reference(variable, grade):
+                return self.name(variable) + ("" if grade is None else "." + self.term(grade)), 9
+            case s.Chain(operators, operands):
+                own = _BINDING[operators[0]]
+                parts = (f"{sign} {self.expression(part, own + 1)}" for sign, part in zip(operators, operands, strict=True))
+                return " ".join(parts)[2:], own
+            case s.Call("-", (operand,)):
+                return "-" + self.expression(operand, _BINDING["^"]), _BINDING["-"]
+            case s.Call("^", (base, exponent)):
+                return f"{self.expression(base, 9)} ^ {self.expression(exponent, _BINDING['-'])}", _BINDING["^"]
+            case s.Call(function, operands, weights):
+                # `one of` would take the next arguments for more terms.
+                listed = [len(operands) > 1 and any(_is_list(part) for part in s.walk(item)) for item in operands]
+                texts = [self.expression(item, 5 * wrap) for item, wrap in zip(operands, listed, strict=True)]
+                if weights:
+                    texts = [f"{text}: {self.expression(weight)}" for text, weight in zip(texts, weights, strict=True)]
+                return f"{function}({', '.join(texts)})", 9
+            case s.Compare(operator, (left, right)):
+                return f"{self.expression(left)} {operator} {self.expression(right)}", _BINDING["test"]
+            case s.Near(centre):
+                return "near {" + ", ".join(f"{self.name(v)}: {number_text(x)}" for v, x in centre) + "}", 9
+            case s.Logic("and" | "or" as operator, operands):
+                # An `and` inside an `or` needs no brackets, but reads better with them.
+                return f" {operator} ".join(self.expression(part, _BINDING["not"]) for part in operands), _BINDING[operator]
+        if test := self.predicate(node):
+            return f"{self.name(test[0])} is {test[1]}", _BINDING["test"]
+        assert isinstance(node, s.Logic)
+        if node.operator == "not":
+            return "not " + self.expression(node.operands[0], 5), _BINDING["not"]
+        return f"{node.operator}({self.expression(node.operands[0])})", 9
+
+    def predicate(self, node: "s.Expression | None") -> tuple[str, str] | None:
+        """The variable and the words after `is`, if the condition reads that way."""
+        match node:
+            case s.Is(variable, terms):
+                return variable, ("one of " if len(terms) > 1 else "") + ", ".join(map(self.term, terms))
+            case s.State(variable, state):
+                return variable, state
+            case s.Logic(hedge, (operand,)) if inner := self.predicate(operand):
+                return inner[0], f"{hedge} {inner[1]}"
+        return None
+
+    def conclusion(self, node: s.Conclusion) -> str:
+        if isinstance(node, s.Degrees):
+            return f"{self.name(node.variable)} is {self.degrees(node)}"
+        return f"{self.name(node.variable)} = {self.expression(node.formula)}"
+
+    def rule(self, rule: s.Rule) -> str:
+        opening = {"otherwise": "otherwise ", "prior": "prior ", "formula": ""}.get(rule.form)
+        text = f"if {self.expression(rule.condition)} then " if opening is None else opening
+        text += " and ".join(map(self.conclusion, rule.conclusions))
+        first = rule.conclusions[0]
+        if len(text) > _LONGEST_FORMULA_LINE:
+            if rule.form == "formula" and isinstance(first, s.Assign) and isinstance(first.formula, s.Chain):
+                signed = zip(first.formula.operators, first.formula.operands, strict=True)
+                if first.formula.operators[0] == "+":
+                    lines = "\n".join(f"{sign} {self.expression(part, _BINDING['*'])}" for sign, part in signed)
+                    text = f"{self.name(first.variable)} = {lines[2:]}"
+            elif len(rule.conclusions) > 2 and opening is None:
+                text = f"if {self.expression(rule.condition)}\nthen " + "\nand ".join(map(self.conclusion, rule.conclusions))
+        if rule.weight != 1:
+            text += f" with weight {number_text(rule.weight)}"
+        return text + " fixed" * rule.fixed + (f" because {quoted(rule.because)}" if rule.because else "")
 
 
-def _braces(pairs: Iterable[tuple[str, float]]) -> str:
-    return "{" + ", ".join(f"{term(label)}: {number_text(value)}" for label, value in pairs) + "}"
-
-
-def expression(node: "s.Expression | None", binding: int = 0) -> str:
-    text, own = _expression(node)
-    return f"({text})" if own < binding else text
-
-
-def _expression(node: "s.Expression | None") -> tuple[str, int]:
-    match node:
-        case float() | int():
-            return number_text(node), _BINDING["-"] if node < 0 else 9
-        case s.Reference(variable, grade):
-            return name(variable) + ("" if grade is None else "." + term(grade)), 9
-        case s.Chain(operators, operands):
-            own = _BINDING[operators[0]]
-            parts = (f"{sign} {expression(part, own + 1)}" for sign, part in zip(operators, operands, strict=True))
-            return " ".join(parts)[2:], own
-        case s.Call("-", (operand,)):
-            return "-" + expression(operand, _BINDING["^"]), _BINDING["-"]
-        case s.Call("^", (base, exponent)):
-            return f"{expression(base, 9)} ^ {expression(exponent, _BINDING['-'])}", _BINDING["^"]
-        case s.Call(function, operands, weights):
-            # `one of` would take the next arguments for more terms.
-            listed = [len(operands) > 1 and any(_is_list(part) for part in s.walk(item)) for item in operands]
-            texts = [expression(item, 5 * wrap) for item, wrap in zip(operands, listed, strict=True)]
-            if weights:
-                texts = [f"{text}: {expression(weight)}" for text, weight in zip(texts, weights, strict=True)]
-            return f"{function}({', '.join(texts)})", 9
-        case s.Compare(operator, (left, right)):
-            return f"{expression(left)} {operator} {expression(right)}", _BINDING["test"]
-        case s.Near(centre):
-            return "near {" + ", ".join(f"{name(v)}: {number_text(x)}" for v, x in centre) + "}", 9
-        case s.Logic("and" | "or" as operator, operands):
-            # An `and` inside an `or` needs no brackets, but reads better with them.
-            return f" {operator} ".join(expression(part, _BINDING["not"]) for part in operands), _BINDING[operator]
-    if test := predicate(node):
-        return f"{name(test[0])} is {test[1]}", _BINDING["test"]
-    assert isinstance(node, s.Logic)
-    if node.operator == "not":
-        return "not " + expression(node.operands[0], 5), _BINDING["not"]
-    return f"{node.operator}({expression(node.operands[0])})", 9
+_IN_FILES = Writer(name, term)
+expression, conclusion = _IN_FILES.expression, _IN_FILES.conclusion
 
 
 def _is_list(node: s.Expression) -> bool:
     return isinstance(node, s.Is) and len(node.terms) > 1
-
-
-def predicate(node: "s.Expression | None") -> tuple[str, str] | None:
-    """The variable and the words after `is`, if the condition reads that way."""
-    match node:
-        case s.Is(variable, terms):
-            return variable, ("one of " if len(terms) > 1 else "") + ", ".join(map(term, terms))
-        case s.State(variable, state):
-            return variable, state
-        case s.Logic(hedge, (operand,)) if inner := predicate(operand):
-            return inner[0], f"{hedge} {inner[1]}"
-    return None
-
-
-def conclusion(node: s.Conclusion) -> str:
-    if isinstance(node, s.Degrees):
-        return f"{name(node.variable)} is {degrees(node)}"
-    return f"{name(node.variable)} = {expression(node.formula)}"
 
 
 def options(pairs: s.Options) -> str:
@@ -122,7 +146,7 @@ def statement(node: s.Node) -> str:
     """One statement. A block gives its opening line only."""
     match node:
         case s.Rule():
-            return _rule(node)
+            return _IN_FILES.rule(node)
         case s.Term(label, definition, fixed):
             written = quoted(label) if label.startswith("-") else term(label)
             return f"{written} = {expression(definition)}" + " fixed" * fixed
@@ -155,24 +179,6 @@ def _wrapped(start: str, items: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _rule(rule: s.Rule) -> str:
-    opening = {"otherwise": "otherwise ", "prior": "prior ", "formula": ""}.get(rule.form)
-    text = f"if {expression(rule.condition)} then " if opening is None else opening
-    text += " and ".join(map(conclusion, rule.conclusions))
-    first = rule.conclusions[0]
-    if len(text) > _LONGEST_FORMULA_LINE:
-        if rule.form == "formula" and isinstance(first, s.Assign) and isinstance(first.formula, s.Chain):
-            signed = zip(first.formula.operators, first.formula.operands, strict=True)
-            if first.formula.operators[0] == "+":
-                lines = "\n".join(f"{sign} {expression(part, _BINDING['*'])}" for sign, part in signed)
-                text = f"{name(first.variable)} = {lines[2:]}"
-        elif len(rule.conclusions) > 2 and opening is None:
-            text = f"if {expression(rule.condition)}\nthen " + "\nand ".join(map(conclusion, rule.conclusions))
-    if rule.weight != 1:
-        text += f" with weight {number_text(rule.weight)}"
-    return text + " fixed" * rule.fixed + (f" because {quoted(rule.because)}" if rule.because else "")
-
-
 def _variable(variable: s.Variable) -> str:
     parts = ["output" if variable.is_output else "input", name(variable.name)]
     if variable.column:
@@ -183,6 +189,8 @@ def _variable(variable: s.Variable) -> str:
         parts += ["like", name(variable.like)]
     if variable.between:
         parts += ["between", number_text(variable.between[0]), "and", number_text(variable.between[1])]
+    if variable.usual:
+        parts += ["usually", number_text(variable.usual[0]), "to", number_text(variable.usual[1])]
     if variable.categories:
         parts.append(_wrapped("one of ", [term(category) for category in variable.categories]))
     if variable.cuts:

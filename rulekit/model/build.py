@@ -158,5 +158,5 @@ def _matched_as_numbers(spec: Spec, models: dict[str, s.Model]) -> list[s.Variab
         parts = [rule.condition for rule in rules]
         parts += [formula for rule in rules for c in rule.conclusions for formula in spec.formulas_of(c)]
         parts += [getattr(promise, part, None) for promise in spec.promises for part in ("claim", "premise")]
-        tested = {node.variable for part in parts for node in s.walk(part) if isinstance(node, s.Is)}
+        tested = {node.variable for part in parts for node in s.walk(part) if isinstance(node, s.Is) or (isinstance(node, s.Reference) and node.term)}
     return [v for v in spec.variables.values() if not v.is_output or v.name in tested - graded]

@@ -1,7 +1,7 @@
 """A checked rule base: its statements, and what follows from them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import Any
@@ -35,6 +35,8 @@ class Flow:
 @dataclass(frozen=True, eq=False)
 class Spec:
     statements: tuple[s.Node, ...]
+    #: Carried over for the models that an edit left alone.
+    _known_flows: dict[str, Flow] = field(default_factory=dict, repr=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Spec, (self.statements,)
@@ -82,7 +84,7 @@ class Spec:
 
     @cached_property
     def flows(self) -> dict[str, Flow]:
-        return {model.name: self._flow(model) for model in self._all(s.Model)}
+        return {model.name: self._known_flows.get(model.name) or self._flow(model) for model in self._all(s.Model)}
 
     @cached_property
     def answered_by(self) -> dict[str, str]:
@@ -134,7 +136,9 @@ class Spec:
 
     def replacing(self, *blocks: s.Variable | s.Model) -> "Spec":
         new = {(type(block), block.name): block for block in blocks}
-        return Spec(tuple(new.get((type(old), getattr(old, "name", "")), old) for old in self.statements))  # type: ignore[arg-type]
+        statements = tuple(new.get((type(old), getattr(old, "name", "")), old) for old in self.statements)  # type: ignore[arg-type]
+        known = {} if self._formula_terms else vars(self).get("flows", self._known_flows)
+        return Spec(statements, {name: flow for name, flow in known.items() if (s.Model, name) not in new})
 
     def with_variable(self, name: str, **changes: Any) -> "Spec":
         """New terms or categories, which those who share them get too."""
@@ -165,4 +169,4 @@ class Spec:
 
     @cached_property
     def _formula_terms(self) -> dict[str, dict[str, s.Expression]]:
-        return {v.name: {t.name: t.definition for t in v.members if is_formula(t)} for v in self.outputs}
+        return {v.name: {t.name: t.definition for t in v.members if is_formula(t)} for v in self.outputs if any(map(is_formula, v.members))}

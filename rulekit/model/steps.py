@@ -24,13 +24,13 @@ _TUNING = {
     "only": Option(None, ("weights", "degrees", "terms"), several=True),
     "caution": amount(1.0),
 }
-_TREE = {"min_parent": count(10, 2), "min_leaf": count(5), "max_leaves": count(None, 2)}
+_TREE = {"min_parent": count(10, 2), "min_leaf": count(5), "max_leaves": count("auto", 2)}
 
 STEPS = {
     "select": StepKind(options={"keep": count("auto")}),
     "references": StepKind(
         ("belief", "fuzzy"),
-        {"points": count("auto", 2, 200), "place": choice("centres", "even"), "conditions": count("auto", 1, 50)},
+        {"points": count("auto", 2, 200), "place": choice("centres", "even", "intervals"), "conditions": count("auto", 1, 50)},
         grows=True,
     ),
     "pcmaes": StepKind(

@@ -46,7 +46,7 @@ def with_shared_terms(variable: s.Variable, declared: Mapping[str, s.Variable]) 
         return variable
     original = original_of(variable, declared)
     shared = {"between": original.between, "categories": original.categories, "cuts": original.cuts}
-    return replace(variable, members=original.members, **shared)  # type: ignore[arg-type]
+    return replace(variable, members=original.members, usual=variable.usual or original.usual, **shared)  # type: ignore[arg-type]
 
 
 def declare_variables(written: list[s.Variable], resolver: Resolver) -> list[s.Variable]:
@@ -95,6 +95,9 @@ def _resolve_header(variable: s.Variable, scope: Scope) -> s.Variable:
     if variable.between and not variable.between[0] < variable.between[1]:
         scope.error(variable.between[0], "the lower limit must come first")
         variable = replace(variable, between=None)
+    if variable.usual and (variable.categories or not variable.usual[0] < variable.usual[1]):
+        scope.error(variable.usual[0], '"usually" takes the low and then the high value of a number')
+        variable = replace(variable, usual=None)
     if variable.cuts and len(variable.cuts) != len(variable.categories) - 1:
         made = counted(len(variable.cuts) + 1, "class")
         scope.error(variable.cuts[0], f'this makes {made}, but "one of" lists {len(variable.categories)}')

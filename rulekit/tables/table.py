@@ -30,6 +30,8 @@ class Table:
     remarks: list[str] = field(default_factory=list)
     #: Whether the cells come from delimited text, where no cell has a type.
     is_text: bool = False
+    #: Whether the headings are variables' own names, whatever their `from` says.
+    uses_names: bool = False
 
     @classmethod
     def of_frame(cls, frame: "pd.DataFrame", name: str = "") -> "Table":

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from rulekit.diagnostics import RulekitError
-from rulekit.files import PathLike, replacing
+from rulekit.files import PathLike, replacing, suffix_of
 from rulekit.names import listing
 from rulekit.tables.read import NEEDS_PARQUET
 from rulekit.tables.table import Column, Table, cell_text, heading_key
@@ -43,9 +43,7 @@ def write_answers(parts: Iterable[Answered], destination: PathLike | BinaryIO) -
     if hasattr(destination, "write"):
         _write_delimited(iter(parts), destination, ",")  # type: ignore[arg-type]
         return
-    suffix = Path(destination).suffix.lower()
-    if suffix not in _WRITERS:
-        raise RulekitError(f'answers cannot be written as "{suffix}"', f"use {listing(filter(None, _WRITERS), 'or')}")
+    suffix = suffix_of(destination, list(_WRITERS))
     with replacing(destination) as stream:
         _WRITERS[suffix](iter(parts), stream)
 

@@ -21,9 +21,10 @@ CLUSTERS = Kind(
     "Each rule is the centre of a group. The nearer the case is to a centre, the more its conclusion counts.",
     _check,
     lines=("near", "otherwise", "attribute"),
-    growing="fcm",
+    growing="select, fcm, gradient",
     tuning="gradient",
     options={"fuzziness": amount(2.0, 1)},
     weighted=True,
     degrees="sum",
+    unsupervised=True,
 )

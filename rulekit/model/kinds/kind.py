@@ -35,6 +35,8 @@ class Kind:
     ordered: bool = False
     #: Whether a numeric output also carries a belief in each of its terms.
     grades: bool = False
+    #: Whether it can be learned from a table that holds no right answers.
+    unsupervised: bool = False
 
 
 def conclusions_in(model: s.Model, scope: Scope) -> Iterator[tuple[s.Rule, s.Conclusion, s.Variable]]:

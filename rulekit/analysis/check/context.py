@@ -1,0 +1,89 @@
+"""What the checks share."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from rulekit.analysis.landmarks import Axis, Case, Landmarks
+from rulekit.diagnostics import Diagnostic, Source
+from rulekit.inference.batch import Batch
+from rulekit.inference.engine import Engine, lacks_rules
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+
+_SAMPLE, _CLIMBS, _STARTS = 600, 3, 2
+
+
+class Context:
+    def __init__(self, spec: Spec, source: Source) -> None:
+        self.spec, self.source, self.landmarks = spec, source, Landmarks(spec)
+        self.ready: list[str] = []
+        for name, model in spec.models.items():
+            if not lacks_rules(spec, model) and set(spec.feeding(name)) <= set(self.ready):
+                self.ready.append(name)
+        self.engine = Engine(spec, self.ready)
+        self._extremes: dict[str, Batch | None] = {}
+
+    def warn(self, at: object, message: str, hint: str = "", case: Case | None = None) -> Diagnostic:
+        return self.source.diagnose(s.span_of(at), message, hint, "warning", case)
+
+    def line(self, node: s.Node) -> int:
+        return self.source.line_of(node.span)
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        return self.spec.inputs_behind(self.engine.stage_of)
+
+    @cached_property
+    def sample(self) -> Batch:
+        """With its answers."""
+        return self.engine.run(self.landmarks.sample(self.inputs, _SAMPLE))
+
+    def filled(self, points: Sequence[dict[str, float]]) -> Batch:
+        """Rows with these values, and for every other input a middling one."""
+        axes = self.landmarks.axes
+        middling = {name: axes[name].marks[len(axes[name].marks) // 2] for name in self.inputs}
+        return self.landmarks.batch({name: np.array([point.get(name, value) for point in points]) for name, value in middling.items()})
+
+    def case(self, batch: Batch, row: int) -> Case:
+        return self.landmarks.case(batch, row, self.inputs)
+
+    def case_at(self, point: dict[str, float]) -> Case:
+        return self.case(self.filled([point]), 0)
+
+    def extremes(self, output: str) -> Batch | None:
+        """Two rows, with the lowest and the highest answer that a search finds. None if an input's range is unknown."""
+        if output not in self._extremes:
+            names = self.spec.inputs_behind([output])
+            is_searchable = all(self.landmarks.axes[name].is_known for name in names) and not np.isnan(self.sample[output]).all()
+            self._extremes[output] = Batch.joined([self._climb(output, names, sign) for sign in (-1, 1)]) if is_searchable else None
+        return self._extremes[output]
+
+    def _climb(self, output: str, names: list[str], sign: int) -> Batch:
+        def best(batch: Batch, count: int = 1) -> Batch:
+            return batch.take(np.argsort(np.nan_to_num(-sign * batch[output], nan=np.inf), kind="stable")[:count])
+
+        rows = best(self.sample, _STARTS)
+        for _ in range(_CLIMBS):
+            before = rows[output].copy()
+            for name in names:
+                line = self.landmarks.axes[name].line(9)
+                tried = rows.take(np.repeat(np.arange(rows.size), len(line)))
+                tried.set(name, np.tile(line, rows.size))
+                rows = best(Batch.joined([rows, self.engine.run(self.landmarks.cases_only(tried))]), _STARTS)
+            if np.allclose(before[:1], rows[output][:1], 1e-6, 0):
+                break
+        return best(rows)
+
+    def reachable_axes(self, names: Sequence[str]) -> dict[str, Axis]:
+        """An output that another model reads only takes the values that its own model can give."""
+        axes = {}
+        for name in names:
+            axis = self.landmarks.axes[name]
+            if name in self.engine.stage_of and not axis.is_discrete and (rows := self.extremes(name)) is not None:
+                low, high = rows[name].tolist()
+                axis = replace(axis, low=low, high=high, marks=np.unique(np.clip([low, high, *axis.marks], low, high)))
+            axes[name] = axis
+        return axes

@@ -1,0 +1,116 @@
+"""Cases that get no answer, and rules that never get a case."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from rulekit.analysis.check.boxes import Boxes
+from rulekit.analysis.check.context import Context
+from rulekit.diagnostics import Diagnostic
+from rulekit.inference.batch import Batch
+from rulekit.inference.terms import Terms
+from rulekit.language import syntax as s
+from rulekit.language import write
+from rulekit.model.kinds import KINDS
+from rulekit.model.kinds.tree import trees_of
+from rulekit.model.shapes import shape_of
+from rulekit.names import brief, listing
+
+_MOST_GAPS, _MOST_CANDIDATES, _MOST_DEAD = 3, 200, 20
+
+
+def coverage(context: Context) -> Iterator[Diagnostic]:
+    for name in context.ready:
+        model, flow = context.spec.models[name], context.spec.flows[name]
+        kind, rules = KINDS[model.kind], model.rules
+        axes = context.reachable_axes(flow.inputs) if "if" in kind.lines and not kind.backwards else {}
+        dead: dict[int, Diagnostic] = {}
+        for output in flow.outputs:
+            points: list[dict[str, float]] = []
+            for group in (trees_of(model) if kind.ordered else [range(len(rules))]) if axes else ():
+                own = [rules[at] for at in group if rules[at].weight and any(c.variable == output for c in rules[at].conclusions)]
+                tested = [rule for rule in own if rule.form != "otherwise"]
+                if not tested:
+                    continue
+                boxes = Boxes(tested, context.landmarks, axes, kind.ordered)
+                points += filter(None, islice(boxes.uncovered({}), _MOST_CANDIDATES)) if len(tested) == len(own) else ()
+                dead |= _dead_rules(context, tested, boxes, kind.ordered)
+            yield from _gaps(context, model, output, points)
+        yield from islice(dead.values(), _MOST_DEAD)
+
+
+def _dead_rules(context: Context, rules: list[s.Rule], boxes: Boxes, is_ordered: bool) -> dict[int, Diagnostic]:
+    found = {}
+    for at, (rule, (own, _)) in enumerate(zip(rules, boxes.of_rule, strict=True)):
+        if len(found) >= _MOST_DEAD:
+            break
+        if not own:
+            reached = [name for name in s.variables_in(rule.condition) if name in context.engine.stage_of]
+            spans = [f"{name} stays from {brief(boxes.cells[name].min())} to {brief(boxes.cells[name].max())}" for name in reached]
+            hint = listing(spans) or f"no possible value of {listing(s.variables_in(rule.condition))} meets it"
+            found[id(rule)] = context.warn(rule, "this rule can never fire", hint)
+        elif is_ordered and at and not any(True for box in own for _ in boxes.uncovered(box, at)):
+            point = {name: float(boxes.cells[name][cells.bit_length() - 1]) for name, cells in own[0].items()}
+            case = context.case_at(point) if point.keys() <= set(context.inputs) else None
+            found[id(rule)] = context.warn(rule, "this rule is never reached", "the rules above it take all its cases", case)
+    return found
+
+
+def _gaps(context: Context, model: s.Model, output: str, points: list[dict[str, float]]) -> Iterator[Diagnostic]:
+    """Every finding is a row that the rule base really leaves without an answer."""
+    reads, landmarks = context.spec.flows[model.name].reads[output], context.landmarks
+
+    def unanswered(batch: Batch) -> np.ndarray:
+        return np.flatnonzero(np.isnan(batch[output]) & ~np.any([np.zeros(batch.size, bool), *map(batch.missing, reads)], axis=0))
+
+    batch = context.engine.run(landmarks.cases_only(context.filled(points))) if points else context.sample
+    rows = unanswered(batch)
+    if not len(rows) or batch is context.sample:
+        batch, rows = context.sample, unanswered(context.sample)[:1]
+    for shown, row in enumerate(rows[:_MOST_GAPS], 1):
+        versions = context.engine.run(landmarks.shortened(batch, row, context.inputs))
+        still = unanswered(versions)
+        one = versions.take(still[-1:] if batch is not context.sample else still[:1]) if len(still) else batch.take(np.array([row]))
+        one.notes = []
+        context.engine.forward(one)
+        cause = next((text for _, text in one.notes if text.endswith(output)), f"{output} has no answer")
+        more = len(rows) - _MOST_GAPS if shown == _MOST_GAPS else 0
+        hint = 'add a rule for it, or "otherwise"' if cause.startswith("no rule fires") else ""
+        message = f"{cause} when {_situation(context, one, reads)}" + (f" (and in at least {more} more places)" if more > 0 else "")
+        yield context.warn(model, message, hint, context.case(one, 0))
+
+
+def _situation(context: Context, row: Batch, names: tuple[str, ...]) -> str:
+    """In the terms that a rule for it would use."""
+    parts = []
+    for name in names:
+        variable, value = context.spec.variables[name], context.landmarks.case(row, 0, [name])[name]
+        terms = Terms(context.spec, [(name, term.name) for term in variable.members if isinstance(term.definition, float) or shape_of(term)])
+        matches = np.zeros((len(terms.leaves) + 1, 1))
+        terms.match(row, matches)
+        best = terms.leaves[int(matches.argmax())][1] if matches.max() > 0.5 else value
+        parts.append(f"{write.name(name)} is {write.term(best) if isinstance(best, str) else brief(best, 6)}")
+    return listing(parts)
+
+
+def bare_stretches(context: Context) -> Iterator[Diagnostic]:
+    spec = context.spec
+    read = {name for flow in spec.flows.values() for name in flow.inputs}
+    for owner in dict.fromkeys(spec.owner_of_terms(name) for name in spec.variables if name in read):
+        variable, axis = spec.variables[owner], context.landmarks.axes[owner]
+        if len(variable.members) < 2 or axis.is_discrete or not all(map(shape_of, variable.members)):
+            continue
+        terms, places = Terms(spec, [(owner, term.name) for term in variable.members]), axis.probes
+        matches = np.empty((len(terms.leaves), len(places)))
+        with np.errstate(all="ignore"):
+            terms.match(context.landmarks.batch({owner: places}), matches)
+        is_curved = any((shape := shape_of(term)) and shape.function in ("gaussian", "bell", "sigmoid") for term in variable.members)
+        edges = np.flatnonzero(np.diff(np.concatenate([[False], ~matches.any(axis=0) & (not is_curved), [False]])))
+        for first, end in edges.reshape(-1, 2):
+            low, high = (float(axis.marks[np.abs(axis.marks - x).argmin()]) for x in places[[first, end - 1]])
+            if low == high and not variable.between and low in (axis.low, axis.high):
+                continue
+            where = f"at {brief(low, 6)}" if low == high else f"from {brief(low, 6)} to {brief(high, 6)}"
+            case = context.case_at({owner: (low + high) / 2}) if owner in context.inputs else None
+            yield context.warn(variable, f"no term covers {owner} {where}", "widen a term, or add one", case)

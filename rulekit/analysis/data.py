@@ -1,0 +1,209 @@
+"""A table's rows as a rule base sees them: inputs, right answers, and which rows are copies."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from rulekit.diagnostics import RulekitError
+from rulekit.inference.batch import Batch, Floats, Indices
+from rulekit.inference.cells import Inputs, distinct_cells
+from rulekit.inference.engine import skipped_rows
+from rulekit.inference.tolerance import snapped
+from rulekit.model.spec import Spec
+from rulekit.model.variables import category_numbers
+from rulekit.names import counted, key, listing
+from rulekit.tables.table import Column, Table, cell_text
+
+#: With more repeats than this share expected by chance alone, equal rows are not taken for copies.
+_CROWDED = 0.05
+
+
+@dataclass
+class Dataset:
+    batch: Batch
+    #: Numbers, or positions of classes; NaN where the cell is empty.
+    targets: dict[str, Floats]
+    weights: Floats
+    #: Each row's place in the table.
+    rows: Indices
+    #: Rows of one group are never parted by a fold. None if each distinct row is its own group.
+    groups: Indices | None = None
+    remarks: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, rows: Indices) -> "Dataset":
+        targets = {name: values[rows] for name, values in self.targets.items()}
+        groups = None if self.groups is None else self.groups[rows]
+        return Dataset(self.batch.take(rows), targets, self.weights[rows], self.rows[rows], groups)
+
+    def _lines(self) -> list[Floats]:
+        batch = self.batch
+        given = [line for line in batch.numbers if not np.isnan(line).all()]
+        return [*given, *(line for j in batch.judged.values() for line in j), *batch.excused.values(), *self.targets.values()]  # type: ignore[list-item]
+
+    @cached_property
+    def identities(self) -> Indices:
+        """Equal for equal rows, and in an order that depends on neither the table's order nor its units."""
+        return identities(self._lines())
+
+    def merged(self) -> "Dataset":
+        """Each distinct row once, with its copies as weight."""
+        _, first = np.unique(self.identities, return_index=True)
+        weights = np.bincount(self.identities, self.weights)
+        merged = replace(self.take(first[weights > 0]), weights=weights[weights > 0])
+        merged.identities = np.arange(len(merged))
+        return merged
+
+    def at_most(self, size: int, seed: int) -> "Dataset":
+        if len(self) <= size:
+            return self
+        order = np.random.default_rng(seed).permutation(len(self))
+        # Rare classes come first, so that none is lost.
+        rare = np.isin(self.strata()[order], [k for k, n in Counter(self.strata().tolist()).items() if n <= 20])
+        return self.take(np.sort(order[np.argsort(~rare, kind="stable")[:size]]))
+
+    def strata(self) -> Floats:
+        """Folds are balanced over the last target if it has few values, as classes do."""
+        values = np.nan_to_num(list(self.targets.values())[-1], nan=-1) if self.targets else np.zeros(len(self))
+        return values if len(np.unique(values[:5000])) <= 20 else np.zeros(len(self))
+
+    @cached_property
+    def is_crowded(self) -> bool:
+        """Whether equal rows would be common by chance, as in a survey of a few yes-or-no questions."""
+        distinct = np.unique(self.identities, return_index=True)[1]
+        chance = float(self.weights.sum())
+        for line in self._lines():
+            if chance > _CROWDED:
+                chance *= ((np.unique(line[distinct], return_counts=True)[1] / len(distinct)) ** 2).sum()
+        return chance > _CROWDED
+
+    @property
+    def evidence(self) -> float:
+        """How many independent rows a merged dataset is worth. A copy of a row is no new evidence."""
+        return max(float(self.weights.sum()), len(self)) if self.is_crowded else len(self)
+
+    def fold_numbers(self, count: int, seed: int) -> Indices:
+        groups = self.identities if self.groups is None else self.groups
+        _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
+        order = np.random.default_rng(seed).permutation(len(first))
+        order = order[np.argsort(self.strata()[first][order], kind="stable")]
+        fold_of = np.empty(len(first), np.intp)
+        fold_of[order] = np.arange(len(first)) % count
+        return fold_of[group_of]
+
+    def inner_folds(self, count: int, seed: int) -> Iterator[tuple[Floats, Floats]]:
+        """Training and testing weights for each row, for a learner's own choices."""
+        folds = self.fold_numbers(count, seed)
+        for fold in range(count):
+            tested = self.weights * (folds == fold)
+            if self.groups is None and self.is_crowded:  # deal each row's copies round the folds
+                whole = np.floor(self.weights)
+                tested = whole // count + ((fold - folds) % count < whole % count) + (self.weights - whole) * (folds == fold)
+            if 0 < tested.sum() < self.weights.sum():
+                yield self.weights - tested, tested
+
+    def weighted(self, weights: Floats) -> "Dataset":
+        rows = np.flatnonzero(weights > 0)
+        return replace(self.take(rows), weights=weights[rows])
+
+    def digest(self, spec: Spec) -> str:
+        """Of the values that the rule base reads, whatever the file's format, layout or order."""
+        lines = [*(self.batch[name] for name in spec.inputs_behind(self.targets or spec.answered_by)), *self.targets.values()]
+        lines = [np.nan_to_num(snapped(line), nan=-1e300) + 0.0 for line in lines]
+        order, total = np.argsort(identities(lines), kind="stable"), hashlib.sha256()
+        for line in lines:
+            total.update(line[order].astype("<f8").tobytes())
+        return total.hexdigest()
+
+
+def identities(lines: list[Floats]) -> Indices:
+    """Numbers the distinct rows, by sorting one fixed blend of the columns instead of each column in turn."""
+    blend = np.zeros(len(lines[0]))
+    for line, factor in zip(lines, np.random.default_rng(0).uniform(1, 2, len(lines)), strict=True):
+        low, high = np.fmin.reduce(line * 1.0, initial=np.inf), np.fmax.reduce(line * 1.0, initial=-np.inf)
+        blend += factor * np.nan_to_num((line - low) / (high - low if high > low else 1.0), nan=-np.pi)
+    order = np.argsort(blend)
+    is_new = np.diff(blend[order], prepend=-np.inf) > 0
+    if len(tied := np.flatnonzero(~is_new)) and not all(
+        np.array_equal(line[order[tied]] * 1.0, line[order[tied - 1]] * 1.0, equal_nan=True) for line in lines
+    ):
+        return np.unique(np.nan_to_num(np.array(lines, float).T, nan=np.inf), axis=0, return_inverse=True)[1].reshape(-1)
+    found = np.empty(len(order), np.intp)
+    found[order] = np.cumsum(is_new) - 1
+    return found
+
+
+def group_numbers(column: Column) -> tuple[list[str], Indices]:
+    """The distinct values of a column in order, regardless of case, and which of them each row holds."""
+    cells, which = distinct_cells(column)
+    spelled: dict[str, str] = {}
+    for cell in cells:
+        spelled.setdefault(key(cell_text(cell)), cell_text(cell).strip())
+    position = {name: at for at, name in enumerate(sorted(spelled))}
+    return [spelled[name] for name in position], np.array([position[key(cell_text(cell))] for cell in cells])[which]
+
+
+def target_names(spec: Spec, table: Table) -> list[str]:
+    """The outputs that have a column. One that names its column with `from` must have it."""
+    by_own_name = all(table.find(v.name) is not None for v in spec.variables.values() if v.column and v.name in spec.used_inputs)
+    found = [v.name for v in spec.outputs if table.find(v.heading) is not None or (by_own_name and table.find(v.name) is not None)]
+    table.require(*(v.heading for v in spec.outputs if v.column and v.name not in found))
+    return found
+
+
+def gather(spec: Spec, table: Table, weights: Floats | None = None, learning: bool = False) -> Dataset:
+    """The rows that have a right answer. For learning, also with every input that a learner may pick, and no bad cell."""
+    candidates = [name for flow in spec.flows.values() for name in flow.candidates] if learning else []
+    inputs = [v.name for v in spec.inputs if v.name in (*spec.used_inputs, *candidates)]
+    batch = Inputs(spec, inputs).batch(table)
+    names = target_names(spec, table)
+    given = Inputs(spec, names).batch(table) if names else batch
+    targets = {}
+    for name in names:
+        numbers = np.array(category_numbers(spec.variables[name]))
+        targets[name] = given[name].copy()
+        if len(numbers):
+            order = np.argsort(numbers)
+            positions = order[np.minimum(np.searchsorted(numbers[order], given[name]), len(order) - 1)]
+            targets[name] = np.where(np.isnan(given[name]), np.nan, positions)
+    usable, remarks = ~skipped_rows(spec, batch), []
+    for source in (batch, given) if learning else (given,):
+        bad = usable & np.any([np.zeros(len(table), bool), *source.bad.values()], axis=0)
+        if bad.any():
+            first = int(np.argmax(bad))
+            causes = (text for rows, text in source.notes or () if first in rows and not text.endswith("was used"))
+            remarks.append(f"left out {counted(int(bad.sum()), 'row')} with a bad cell; in row {first + 1}, {next(causes)}")
+        usable &= ~bad
+    if targets and (blank := usable & np.all([np.isnan(values) for values in targets.values()], axis=0)).any():
+        remarks.append(f"left out {counted(int(blank.sum()), 'row')} with nothing under {listing(dict.fromkeys(spec.variables[n].heading for n in names))}")
+        usable &= ~blank
+    weights = np.ones(len(table)) if weights is None else weights
+    usable &= weights > 0
+    if not usable.any():
+        raise RulekitError("no row of the table can be used", "; ".join(remarks), table.name)
+    batch.bad = {name: flags for name, flags in batch.bad.items() if flags[usable].any()}
+    data = Dataset(batch, targets, weights, np.arange(len(table))).take(np.flatnonzero(usable))
+    data.remarks = remarks
+    return data
+
+
+def inseparable(data: Dataset, table: Table, group: str | None) -> Indices:
+    """Groups for folds that are reported as held out: copies of a row, joined with rows that share `group`."""
+    copies = data.identities
+    if data.is_crowded:  # then only rows that agree in every column of the table are copies
+        copies = identities([copies * 1.0, *(group_numbers(column)[1][data.rows] * 1.0 for column in table.columns)])
+    if group is None:
+        return copies
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    shared = group_numbers(table.column(group))[1][data.rows]
+    offset = int(shared.max()) + 1
+    links = coo_array((np.ones(len(shared)), (shared, copies + offset)), shape=(offset + int(copies.max()) + 1,) * 2)
+    return connected_components(links, directed=False)[1][shared]

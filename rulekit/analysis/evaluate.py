@@ -1,0 +1,76 @@
+"""Scores a rule base as it stands."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rulekit.analysis.data import Dataset, gather, group_numbers
+from rulekit.analysis.explain import final_outputs
+from rulekit.analysis.measures import Predictions, headline, measures
+from rulekit.diagnostics import RulekitError
+from rulekit.inference.batch import Batch, Indices
+from rulekit.inference.engine import Engine
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+from rulekit.tables.table import Table
+
+_MOST_GROUPS, _ROWS_FOR_IMPORTANCE = 200, 5000
+
+
+def provenance(spec: Spec, table: Table) -> str:
+    """Whether the numbers have seen these rows: `training`, `other` (learned from another table) or `unseen`."""
+    if spec.learned is None:
+        return "unseen"
+    try:
+        digest = gather(spec, table, learning=True).digest(spec)
+    except RulekitError:  # it lacks a column that learning read
+        digest = gather(spec, table).digest(spec)
+    return "training" if dict(spec.learned.options).get("sha256") == digest else "other"
+
+
+def by_group(table: Table, column: str, rows: Indices, measure: Callable[[Any], Any]) -> dict[str, Any]:
+    """`measure` takes a mask over `rows`."""
+    labels, which = group_numbers(table.column(column))
+    if len(labels) > _MOST_GROUPS:
+        raise RulekitError(f'"{column}" makes {len(labels):,} groups, and the limit is {_MOST_GROUPS}', file=table.name)
+    return {label or "(empty)": measure(which[rows] == at) for at, label in enumerate(labels) if at in which[rows]}
+
+
+def evaluate(spec: Spec, engine: Engine, table: Table, by: str | None = None) -> dict[str, Any]:
+    data = gather(spec, table)
+    if not data.targets:
+        table.require(*(output.heading for output in final_outputs(spec)))
+    answered, outputs = engine.run(data.batch), {}
+    for name, actual in data.targets.items():
+        output = spec.variables[name]
+        said, trivial = Predictions.of(answered, output), Predictions.trivial(actual, data.weights, output, len(data))
+        outputs[name] = measures(said, actual, output) | {"baseline": headline(trivial, actual, data.weights)["score"]}
+        if output in final_outputs(spec):
+            outputs[name]["importance"] = importance(engine, data, output)
+        if by is not None:
+            outputs[name]["groups"] = by_group(table, by, data.rows, lambda m, p=said, a=actual, o=output: measures(p.take(m), a[m], o))  # type: ignore[misc]
+    learned = spec.learned.source if spec.learned else None
+    found = {"table": table.name, "rows": len(data), "seen": provenance(spec, table), "learned_from": learned, "by": by}
+    return found | {"outputs": outputs, "remarks": [*table.remarks, *data.remarks]}
+
+
+def importance(engine: Engine, data: Dataset, output: s.Variable) -> dict[str, dict[str, float]]:
+    """How much the error grows when an input, or a lower model's answer, is shuffled. The largest is 100."""
+    data = data.merged().at_most(_ROWS_FOR_IMPORTANCE, 0)
+    spec, actual = engine.spec, data.targets[output.name]
+    answered, order = engine.run(data.batch), np.random.default_rng(0).permutation(len(data))
+    shuffled = answered.take(order)
+
+    def error(batch: Batch) -> float:
+        return headline(Predictions.of(batch, output), actual, data.weights)["mse"]
+
+    growth: dict[str, dict[str, float]] = {"inputs": {}, "models": {}}
+    for name in (name for name in spec.behind([output.name]) if spec.answered_by.get(name) != spec.answered_by[output.name]):
+        changed = engine.after(name).run(answered.with_variable_of(shuffled, name))
+        growth["models" if name in spec.answered_by else "inputs"][name] = max(error(changed) - error(answered), 0.0)
+    return {
+        group: {name: 100 * own[name] / (max(own.values()) or 1) for name in sorted(own, key=lambda name, own=own: -own[name])}  # type: ignore[misc]
+        for group, own in growth.items()
+        if own
+    }

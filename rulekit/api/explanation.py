@@ -1,0 +1,48 @@
+"""One case's reasoning, ready to print, save or show in a notebook."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from rulekit.analysis.explain import Account
+from rulekit.files import PathLike, suffix_of, write_bytes
+from rulekit.render.text import explanation_text
+
+if TYPE_CHECKING:
+    from rulekit.render.graphs import Diagram
+
+FORMATS = (".svg", ".png", ".pdf", ".dot", ".json", ".txt")
+
+
+class Explanation:
+    def __init__(self, account: Account) -> None:
+        self.account = account
+
+    @property
+    def answers(self) -> dict[str, Any]:
+        return dict(self.account.answers)
+
+    def __str__(self) -> str:
+        return explanation_text(self.account)
+
+    __repr__ = __str__
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every rule that fired, at full precision, so that the answer can be recomputed."""
+        return self.account.to_dict()
+
+    def diagram(self) -> "Diagram":
+        from rulekit.render.reasoning import reasoning_diagram
+
+        return reasoning_diagram(self.account)
+
+    def save(self, path: PathLike) -> None:
+        """As .svg, .png, .pdf, .dot, .json or .txt."""
+        suffix = suffix_of(path, FORMATS)
+        if suffix in (".json", ".txt"):
+            text = str(self) if suffix == ".txt" else json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
+            write_bytes(path, (text + "\n").encode())
+        else:
+            self.diagram().save(path)
+
+    def _repr_svg_(self) -> str:
+        return self.diagram().svg()

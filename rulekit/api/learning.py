@@ -1,0 +1,219 @@
+"""Learning from a table and writing the result into the text."""
+
+import time
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from rulekit.analysis.data import Dataset, gather, inseparable
+from rulekit.analysis.explain import final_outputs
+from rulekit.analysis.landmarks import Landmarks
+from rulekit.analysis.measures import Predictions, headline, score_name
+from rulekit.analysis.promises import Breach, breaches
+from rulekit.diagnostics import RulekitError, Source
+from rulekit.inference.batch import Floats
+from rulekit.inference.engine import Engine, lacks_rules
+from rulekit.language import syntax as s
+from rulekit.language import write
+from rulekit.language.splice import splice
+from rulekit.learn.changes import changes, regrowth
+from rulekit.learn.clock import Clock
+from rulekit.learn.fit import fit
+from rulekit.learn.folds import held_out, predictions
+from rulekit.learn.recipes import Recipe, grows, keeps_rules, plan, recipe_for, restructures
+from rulekit.model.build import build, read_steps
+from rulekit.model.spec import Spec
+from rulekit.names import brief, counted
+from rulekit.render.scores import learning_text
+from rulekit.tables.table import Table
+
+#: The share by which the error must fall for the file to change; more, if it has been learned from these rows before.
+_WORTHWHILE, _WORTHWHILE_AGAIN = 0.001, 0.1
+_MOST_CHANGES = 5
+
+
+@dataclass(frozen=True)
+class Score:
+    """Accuracy for classes, R² for numbers. None where it cannot honestly be measured."""
+
+    output: str
+    measure: str
+    rows: str
+    before: float | None
+    after: float | None
+    baseline: float
+    #: The mean squared error of `after`, and how many rows it left without an answer.
+    error: float | None = None
+    unanswered: int = 0
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What one run of learning did."""
+
+    improved: bool
+    rows: int
+    steps: dict[str, str]
+    scores: list[Score]
+    changes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return learning_text(self)
+
+
+@dataclass(frozen=True)
+class Options:
+    steps: str | None = None
+    seed: int = 0
+    folds: int = 0
+    group: str | None = None
+    weights: Floats | None = None
+
+    @classmethod
+    def checked(cls, table: Table, steps: str | None, seed: int, folds: int, group: str | None, weights: Any) -> "Options":
+        if not len(table):
+            raise RulekitError("the table has no rows", file=table.name)
+        if folds == 1 or folds < 0:
+            raise RulekitError(f"folds cannot be {folds}", "give 2 or more, or 0 to skip them")
+        if not 0 <= seed < 2**32:
+            raise RulekitError(f"the seed cannot be {seed}", f"give a whole number from 0 to {2**32 - 1}")
+        weights = None if weights is None else np.array(weights, float)
+        if weights is not None and (weights.shape != (len(table),) or not (np.isfinite(weights) & (weights >= 0)).all()):
+            raise RulekitError("sample_weight needs one number of 0 or more for each row")
+        return cls(steps, int(seed), folds, group, weights)
+
+
+def training_data(spec: Spec, table: Table, weights: Floats | None, group: str | None) -> Dataset:
+    data = gather(spec, table, weights, learning=True)
+    for name, values in data.targets.items():
+        output, seen = spec.variables[name], np.unique(values[~np.isnan(values)])
+        if len(seen) < 2:
+            held = "no values" if not len(seen) else f"only {output.categories[int(seen[0])] if output.categories else brief(seen[0])}"
+            raise RulekitError(f'"{output.heading}" holds {held}, so there is nothing to learn', "it needs two classes or values at least", table.name)
+    if group is not None:
+        data.groups = inseparable(data, table, group)
+    return data
+
+
+def learn(source: Source, spec: Spec, table: Table, options: Options, clock: Clock) -> tuple[Source, Spec, Lesson]:
+    asked = read_steps(options.steps) if options.steps else ()
+    data = training_data(spec, table, options.weights, options.group)
+    if not data.targets and not any(recipe_for(spec, model, asked, has_target=False) for model in spec.models.values()):
+        table.require(*(output.heading for output in final_outputs(spec)))
+    recipes, remarks = plan(spec, list(data.targets), asked), [*table.remarks, *data.remarks]
+    folds = options.folds if data.targets else 0
+    started = time.time()
+    fitted = fit(spec, data, recipes, options.seed, clock.part(0, 1 + folds), remarks)
+    seconds = time.time() - started
+    if clock.left < np.inf and seconds > clock.left / max(folds, 1) * 0.99:
+        remarks.append("the time limit may have cut learning short, so another run could give other numbers")
+    new_source = Source(splice(source.text, spec.statements, _recorded(fitted, data, table, asked, options.seed).statements), source.name)
+    learned = build(new_source)  # what is scored is what will be saved
+    if broken := _broken(learned):
+        problem = f"no numbers were found that keep this promise: {broken[0].message}"
+        place = spec.promises[learned.promises.index(broken[0].promise)].span
+        raise RulekitError([source.diagnose(place, problem, "free more numbers, or loosen it", case=broken[0].case)])
+    had_rules = not any(lacks_rules(spec, model) for model in spec.models.values())
+    before, after = predictions(spec, data) if had_rules else None, predictions(learned, data)
+    validation = _validate(spec, data, table, recipes, replace(options, folds=folds), replace(clock, start=clock.part(0, 1 + folds).end), seconds, remarks)
+    improved = fitted.statements != spec.statements and (
+        before is None or not data.targets or bool(_broken(spec)) or _is_better(spec, data, recipes, before, after, validation)
+    )
+    scores = [score for name in data.targets for score in _scores(spec, data, name, before, after, validation)]
+    listed = regrowth(spec, fitted) + _largest_changes(spec, fitted, learned, new_source) if improved else []
+    lesson = Lesson(improved, len(data), {name: write.steps(recipe) for name, recipe in recipes.items()}, scores, listed, remarks)
+    return (new_source, learned, lesson) if improved else (source, spec, lesson)
+
+
+def _broken(spec: Spec) -> list[Breach]:
+    return list(breaches(spec.promises, Engine(spec), Landmarks(spec))) if spec.promises else []
+
+
+def _recorded(spec: Spec, data: Dataset, table: Table, asked: Recipe, seed: int) -> Spec:
+    """With its `learned from` line. Steps that changed the structure are kept there, so that folds can repeat them."""
+    options: dict[str, object] = {"rows": len(data), "sha256": data.digest(spec), "seed": seed}
+    earlier = spec.learned
+    if steps := write.steps(asked) if restructures(asked) else earlier and dict(earlier.options).get("steps"):
+        options["steps"] = steps
+    line = s.Learned(PurePath(table.name).name or "a table", tuple(options.items()), span=earlier and earlier.span)
+    return Spec(tuple(line if old is earlier else old for old in spec.statements) if earlier else (*spec.statements, line))
+
+
+@dataclass(frozen=True)
+class _Validation:
+    folds: np.ndarray
+    answers: dict[str, Predictions]
+
+
+def _validate(
+    spec: Spec, data: Dataset, table: Table, recipes: dict[str, Recipe], options: Options, clock: Clock, seconds: float, remarks: list[str]
+) -> _Validation | None:
+    if not options.folds:
+        return None
+    groups = inseparable(data, table, options.group)
+    count = min(options.folds, len(np.unique(groups)))
+    folds = replace(data, groups=groups).fold_numbers(count, options.seed)
+    try:
+        answers = held_out(spec, data, folds, recipes, options.seed, clock, seconds) if count > 1 else None
+    except RulekitError as error:
+        remarks.append(f"no held-out score, since in one fold {error.diagnostics[0].message}")
+        return None
+    if answers is None:
+        remarks.append("no held-out score: " + ("the time ran out" if count > 1 else "the rows form a single group"))
+        return None
+    if copies := len(data) - len(np.unique(inseparable(data, table, None))):
+        remarks.append(f"{counted(copies, 'row')} repeat others; each stays in one fold with its copies")
+    if spec.learned:
+        remarks.append("this file was learned before, so each fold started afresh")
+    return _Validation(folds, answers)
+
+
+def _relative_error(spec: Spec, data: Dataset, answers: dict[str, Predictions]) -> float:
+    """Over the last outputs that have a column, each as a share of the trivial answer's."""
+    inner = {name for target in data.targets for name in spec.behind([target]) if name != target}
+    total = 0.0
+    for name, actual in data.targets.items():
+        trivial = Predictions.trivial(actual, data.weights, spec.variables[name], len(data))
+        total += (name not in inner) * headline(answers[name], actual, data.weights)["mse"] / headline(trivial, actual, data.weights)["mse"]
+    return total
+
+
+def _is_better(
+    spec: Spec, data: Dataset, recipes: dict[str, Recipe], before: dict[str, Predictions], after: dict[str, Predictions], validation: _Validation | None
+) -> bool:
+    if spec.learned and any(grows(recipe) and not keeps_rules(recipe) for recipe in recipes.values()):
+        return True  # rules grown by other settings are wanted even if they fit the training rows less closely
+    error = _relative_error(spec, data, before)
+    if validation and not spec.learned and _relative_error(spec, data, validation.answers) > error:
+        return False
+    is_again = spec.learned is not None and dict(spec.learned.options).get("sha256") == data.digest(spec)
+    return _relative_error(spec, data, after) < error * (1 - (_WORTHWHILE_AGAIN if is_again else _WORTHWHILE))
+
+
+def _scores(
+    spec: Spec, data: Dataset, name: str, before: dict[str, Predictions] | None, after: dict[str, Predictions], validation: _Validation | None
+) -> list[Score]:
+    output, actual, weights = spec.variables[name], data.targets[name], data.weights
+
+    def score(rows: str, old: dict[str, Predictions] | None, new: Predictions, trivial: Predictions) -> Score:
+        main, start = headline(new, actual, weights), old and headline(old[name], actual, weights)["score"]
+        baseline = headline(trivial, actual, weights)["score"]
+        return Score(name, score_name(output), rows, start, main["score"], baseline, main["mse"], int(main["unanswered"]))  # type: ignore[arg-type]
+
+    scores = [score("training rows", before, after[name], Predictions.trivial(actual, weights, output, len(data)))]
+    if validation:
+        masks = [validation.folds == fold for fold in np.unique(validation.folds)]
+        trivial = Predictions.pooled([(m, Predictions.trivial(actual[~m], weights[~m], output, int(m.sum()))) for m in masks], len(data))
+        scores.append(score(f"held-out, {len(masks)} folds", None if spec.learned else before, validation.answers[name], trivial))
+    return scores
+
+
+def _largest_changes(old: Spec, fitted: Spec, saved: Spec, source: Source) -> list[str]:
+    lines = []
+    for change in changes(old, fitted)[:_MOST_CHANGES]:
+        members = getattr(saved.statements[change.place[0]], "members", ())
+        lines.append(f"line {source.line_of(members[change.place[1]].span)}: {change.subject}: {change.before} -> {change.after}")
+    return lines

@@ -1,0 +1,194 @@
+"""A rule base, and all that can be done with one.
+
+What only some methods need is imported inside them, so that answering starts quickly.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rulekit.api.tables import Data, as_table, frame_of
+from rulekit.diagnostics import Diagnostic, RulekitError, Source
+from rulekit.files import PathLike, TextFile, encode, write_over
+from rulekit.inference.answers import Answerer, Coded
+from rulekit.inference.batch import Batch
+from rulekit.model.build import build, read_condition
+from rulekit.model.spec import Spec
+from rulekit.names import counted
+from rulekit.tables.table import Table
+from rulekit.tables.write import Answered
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rulekit.analysis.landmarks import Landmarks
+    from rulekit.api.explanation import Explanation
+    from rulekit.api.learning import Lesson
+    from rulekit.learn.clock import Progress
+    from rulekit.render.graphs import Diagram
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RuleBase:
+    """Immutable. Make one with `rulekit.load`, `rulekit.parse` or `rulekit.new`."""
+
+    source: Source
+    spec: Spec
+    #: The file as it was when it was loaded, so that saving keeps its encoding and never loses a later edit.
+    origin: TextFile | None = None
+    #: What learning did, if this came from `learn` or `new`.
+    lesson: "Lesson | None" = field(default=None)
+
+    @classmethod
+    def parse(cls, text: str, name: str = "<text>", origin: TextFile | None = None, lesson: "Lesson | None" = None) -> "RuleBase":
+        source = Source(text, name)
+        return cls(source, build(source), origin, lesson)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RuleBase.parse, (self.text, self.source.name, self.origin, self.lesson)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RuleBase) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __repr__(self) -> str:
+        rules = sum(len(model.rules) for model in self.spec.models.values())
+        return f"<RuleBase {self.source.name}: {counted(rules, 'rule')} for {', '.join(self.outputs)}>"
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def text(self) -> str:
+        return self.source.text
+
+    @property
+    def inputs(self) -> list[str]:
+        """The inputs that a case needs."""
+        return list(self.spec.used_inputs)
+
+    @property
+    def outputs(self) -> list[str]:
+        return [output.name for output in self.spec.outputs]
+
+    @property
+    def headings(self) -> list[str]:
+        """Every column that it names."""
+        return [variable.heading for variable in self.spec.variables.values()]
+
+    @cached_property
+    def answerer(self) -> Answerer:
+        return Answerer(self.spec)
+
+    @cached_property
+    def landmarks(self) -> "Landmarks":
+        from rulekit.analysis.landmarks import Landmarks
+
+        return Landmarks(self.spec)
+
+    # Answering
+
+    def predict(self, data: Data) -> "pd.DataFrame":
+        """The answer columns for every row of a DataFrame, on its index, or of a file."""
+        return frame_of(self.answerer.of_table(as_table(data, self.headings)), getattr(data, "index", None))
+
+    def answer(self, case: Mapping[str, Any]) -> dict[str, Any]:
+        """The answer columns for one case. An input that is left out is an empty cell."""
+        answerer = self.answerer
+        batch = answerer.inputs.case(case)
+        answerer.engine.answer(batch)
+        return answerer.of_case(batch)
+
+    def stream(self, parts: Iterator[Table]) -> Iterator[Answered]:
+        """Answers a table a stretch at a time, in flat memory."""
+        for table in parts:
+            answers = self.answerer.of_table(table)
+            yield Answered(table, {name: c.tolist() if isinstance(c, Coded) else c for name, c in answers.items()})
+
+    def explain(self, case: Mapping[str, Any], goal: str | None = None, may_change: Sequence[str] = ()) -> "Explanation":
+        """With a `goal` such as "result is pass", also the smallest changes to the inputs that reach it."""
+        return self.explain_batch(self.answerer.inputs.case(case), goal, may_change)
+
+    def explain_row(self, data: Data, row: int, goal: str | None = None, may_change: Sequence[str] = ()) -> "Explanation":
+        """Rows count from 1."""
+        table = as_table(data, self.headings)
+        if not 1 <= row <= len(table):
+            raise RulekitError(f"there is no row {row}", f"the table has {counted(len(table), 'row')}, counted from 1", table.name)
+        return self.explain_batch(self.answerer.inputs.batch(table, rows=slice(row - 1, row)), goal, may_change)
+
+    def explain_batch(self, batch: Batch, goal: str | None, may_change: Sequence[str]) -> "Explanation":
+        from rulekit.analysis.explain import account_for
+        from rulekit.analysis.goal import seek
+        from rulekit.api.explanation import Explanation
+
+        sought = None
+        if goal is not None:
+            allowed = [may_change] if isinstance(may_change, str) else may_change
+            sought = seek(batch, read_condition(goal, self.spec, "the goal"), allowed, self.answerer, self.landmarks)
+        return Explanation(replace(account_for(batch, self.answerer, self.landmarks, self.source), goal=sought))
+
+    # Looking it over
+
+    def check(self) -> list[Diagnostic]:
+        """Gaps, conflicts, unused things and broken promises."""
+        from rulekit.analysis.check import check
+
+        return check(self.spec, self.source)
+
+    def evaluate(self, data: Data, by: str | None = None) -> dict[str, Any]:
+        """Its scores as it stands, overall and for each value of the column `by`."""
+        from rulekit.analysis.evaluate import evaluate
+
+        return evaluate(self.spec, self.answerer.engine, as_table(data, self.headings), by)
+
+    def diagram(self) -> "Diagram":
+        from rulekit.render.structure import structure_diagram
+
+        return structure_diagram(self.spec, self.landmarks)
+
+    def draw(self, path: PathLike) -> None:
+        """Save the diagram as .svg, .png, .pdf or .dot."""
+        self.diagram().save(path)
+
+    def _repr_svg_(self) -> str:
+        return self.diagram().svg()
+
+    def report(self, path: PathLike, data: "Data | None" = None, **options: Any) -> None:
+        """One self-contained HTML file. Options: cases, id, where, goal, may_change, progress."""
+        from rulekit.api.reporting import write_report
+
+        write_report(self, path, None if data is None else as_table(data, self.headings), **options)
+
+    # Changing it
+
+    def learn(
+        self,
+        data: Data,
+        steps: str | None = None,
+        seed: int = 0,
+        *,
+        folds: int = 0,
+        group: str | None = None,
+        time_limit: float | None = None,
+        sample_weight: Any = None,
+        progress: "Progress | None" = None,
+    ) -> "RuleBase":
+        """A new rule base, whose `lesson` tells what changed. Its text is this one's if nothing better was found."""
+        from rulekit.api.learning import Options, learn
+        from rulekit.learn.clock import Clock
+
+        clock, table = Clock.allowing(time_limit, progress), as_table(data, self.headings)
+        options = Options.checked(table, steps, seed, folds, group, sample_weight)
+        source, spec, lesson = learn(self.source, self.spec, table, options, clock)
+        return RuleBase(source, spec, self.origin, lesson)
+
+    def save(self, path: PathLike) -> Path | None:
+        """Atomically, in the encoding that it came in. Returns the backup of what the file held before, if any."""
+        origin = self.origin
+        content = encode(self.text, origin.encoding if origin else "utf-8", path)
+        is_own_file = origin is not None and origin.path.resolve() == Path(path).resolve()
+        return write_over(path, content, origin.content if origin and is_own_file else None)

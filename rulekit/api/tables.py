@@ -1,0 +1,37 @@
+"""What the API accepts as a table, and how it hands answers back."""
+
+import os
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from rulekit.diagnostics import RulekitError
+from rulekit.inference.answers import Coded
+from rulekit.tables.read import read_whole
+from rulekit.tables.table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Data: TypeAlias = "pd.DataFrame | Table | str | os.PathLike[str]"
+
+
+def as_table(data: Data, wanted: Collection[str] = ()) -> Table:
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, (str, os.PathLike)):
+        return read_whole(data, wanted)
+    import pandas as pd
+
+    try:
+        return Table.of_frame(data if isinstance(data, pd.DataFrame) else pd.DataFrame(data))
+    except ValueError as error:
+        raise RulekitError(f"this is not a table: {error}", "give a DataFrame or a file's path; for one case, use answer()") from None
+
+
+def frame_of(answers: dict[str, Any], index: Any = None) -> "pd.DataFrame":
+    import pandas as pd
+
+    def column(values: Any) -> Any:
+        return pd.Series(values.labels).array.take(values.codes, allow_fill=True) if isinstance(values, Coded) else values
+
+    return pd.DataFrame({name: column(values) for name, values in answers.items()}, index if isinstance(index, pd.Index) else None, copy=False)

@@ -1,0 +1,1 @@
+"""A model and a table in, a new model out. Nothing here sees text."""

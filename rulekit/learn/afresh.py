@@ -1,0 +1,77 @@
+"""Makes a learned rule base forget its data, so that a fold's score owes nothing to the rows held out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulekit.analysis.data import Dataset
+from rulekit.inference.engine import Engine, lacks_rules
+from rulekit.language import syntax as s
+from rulekit.learn.usage import without_rules, without_unused_terms
+from rulekit.learn.parameters import Freedom, Parameters
+from rulekit.learn.recipes import Recipe, grows, keeps_rules, plan, recipe_for, restructures, stand_in
+from rulekit.learn.tuning import with_targets
+from rulekit.learn.vector import Vector
+from rulekit.model.build import read_steps
+from rulekit.model.spec import Spec
+from rulekit.model.steps import suits
+
+_JITTER = 0.03
+
+
+def afresh(spec: Spec, data: Dataset, recipes: dict[str, Recipe]) -> tuple[Spec, dict[str, Recipe]]:
+    """Models that were grown lose their rules; in the others each open number goes back to a neutral value.
+
+    Returns that rule base, and the steps that would lead from it to what `recipes` gives.
+    """
+    if spec.learned is None:
+        return spec, recipes
+    earlier = read_steps(steps) if (steps := dict(spec.learned.options).get("steps")) else ()
+    spec = Spec(tuple(statement for statement in spec.statements if not isinstance(statement, s.Learned)))
+    targets, fresh_recipes, regrown = list(data.targets), {}, []
+    usual = plan(spec, targets)
+    for name, model in spec.models.items():
+        is_score = stand_in(spec, name, targets) is not None
+        if name not in recipes and name not in usual and not is_score:
+            continue
+        before = earlier if all(suits(step.name, model.kind) for step in earlier) else ()
+        recipe = recipes.get(name) or usual.get(name, ())
+        has_predict = any(isinstance(member, s.Predict) for member in model.members)
+        if has_predict or grows(before) or (grows(recipe) and not keeps_rules(recipe)):
+            regrown.append(name)
+            flow, spec = spec.flows[name], without_rules(spec, name)
+            spec = without_unused_terms(spec, [*flow.inputs, *flow.outputs])
+            if not grows(recipe):
+                has_target = is_score or any(output in targets for output in flow.outputs)
+                first = before if grows(before) else recipe_for(spec, spec.models[name], (), has_target)
+                recipe = first if recipe == usual.get(name, ()) else first + recipe
+        elif restructures(before):
+            recipe = before + recipe
+        # Limits that refer to the author's numbers make no sense from neutral ones.
+        fresh_recipes[name] = tuple(replace(step, options=tuple(o for o in step.options if o[0] not in ("only", "stay_within"))) for step in recipe)
+    return _neutral(spec, data, fresh_recipes, regrown), fresh_recipes
+
+
+def _neutral(spec: Spec, data: Dataset, recipes: dict[str, Recipe], regrown: list[str]) -> Spec:
+    feeding = set(recipes)
+    for name in reversed(spec.models):
+        feeding |= set(spec.feeding(name)) if name in feeding else set()
+    models = [name for name in spec.models if name in feeding and name not in regrown and not lacks_rules(spec, spec.models[name])]
+    if not models:
+        return spec
+    runnable: list[str] = []
+    for name in spec.models:
+        if not lacks_rules(spec, spec.models[name]) and set(spec.feeding(name)) <= set(runnable):
+            runnable.append(name)
+    data = data.at_most(5000, 0)
+    parameters = Parameters(spec, Freedom(models, with_targets(Engine(spec, runnable).run(data.batch), data.targets, spec)))
+    if not len(parameters):
+        return spec
+    vector = Vector(parameters)
+    space, point = vector.space, vector.point(parameters.array("neutral"))
+    # Identical rules would have identical slopes, and could never come apart.
+    jittered = np.array([item.role in ("degree", "centre", "constant") for item in parameters.items])
+    point += jittered * np.random.default_rng(0).normal(0, _JITTER, len(point))
+    space.lower, space.upper = np.minimum(space.lower, np.where(jittered, np.inf, point)), np.maximum(space.upper, np.where(jittered, -np.inf, point))
+    space.chains = [(members, 0.01) for members, _ in space.chains]
+    return parameters.applied(vector.numbers(space.project(point)))

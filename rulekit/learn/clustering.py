@@ -1,0 +1,189 @@
+"""Finding centres in rows of numbers, and writing them as a clusters model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from rulekit import jit
+from rulekit.analysis.data import Dataset
+from rulekit.diagnostics import RulekitError
+from rulekit.inference.batch import Floats
+from rulekit.inference.clusters import memberships
+from rulekit.language import syntax as s
+from rulekit.learn.features import indicators
+from rulekit.learn.job import Job, names_by_place, refuse_too_many
+from rulekit.learn.rounding import shares, short
+from rulekit.names import counted
+
+#: Points (one line an axis), their weights and a count give centres (one line each).
+Finder = Callable[[Floats, Floats, int], Floats]
+
+_BLOCK, _SAMPLE, _MOST_PAIRED = 4096, 3000, 2000
+_COUNTS_WITH_TARGET, _COUNTS_WITHOUT = (2, 3, 4, 6, 9, 12), (2, 3, 4, 5, 6, 7)
+
+
+def k_means(points: Floats, weights: Floats, count: int, seed: int) -> Floats:
+    from sklearn.cluster import KMeans
+
+    if count == 1:
+        return (points @ weights / weights.sum())[None]
+    count = min(count, len(np.unique(points.T[:5000], axis=0)))
+    return KMeans(count, n_init=3, random_state=seed).fit(points.T, sample_weight=weights).cluster_centers_
+
+
+def spread_centres(points: Floats, weights: Floats, count: int, seed: int) -> Floats:
+    """A start for c-means: the best of a few short runs on a sample, each from rows that lie far apart."""
+    random, step = np.random.default_rng(seed), 1 + len(weights) // _SAMPLE
+    points, weights, tried = np.ascontiguousarray(points[:, ::step]), weights[::step], []
+    for _ in range(4):
+        chosen, distances = [], np.ones(len(weights))
+        while len(chosen) < count and (chances := weights * distances).any():
+            chosen.append(points[:, random.choice(len(weights), p=chances / chances.sum())])
+            distances = np.minimum(distances if len(chosen) > 1 else np.inf, ((points.T - chosen[-1]) ** 2).sum(axis=1))
+        centres = c_means(points, weights, np.array(chosen), 2.0, 15)[0]
+        share, squared = memberships(points, centres, 2.0)
+        tried.append((float(f"{(share**2 * squared).sum(axis=0) @ weights:.6e}"), len(tried), centres))
+    return min(tried)[2]
+
+
+def c_means(points: Floats, weights: Floats, centres: Floats, fuzziness: float, iterations: int = 300) -> tuple[Floats, int]:
+    """Bezdek's fuzzy c-means: each centre moves to the mean of the rows, weighted by membership^fuzziness."""
+    jit.always_compile()
+    starts = range(0, len(weights), _BLOCK)
+    blocks = [np.ascontiguousarray(points[:, start : start + _BLOCK]) for start in starts]
+    weighted = [(np.vstack([block, np.ones(block.shape[1])]) * weights[at : at + _BLOCK]).T.copy() for at, block in zip(starts, blocks, strict=True)]
+    for iteration in range(1, iterations + 1):  # noqa: B007
+        sums = sum(memberships(block, centres, fuzziness)[0] ** fuzziness @ rows for block, rows in zip(blocks, weighted, strict=True))
+        before, centres = centres, np.where(sums[:, -1:] > 0, sums[:, :-1] / sums[:, -1:], centres)  # type: ignore[index]
+        if np.abs(centres - before).max() < 1e-5:
+            break
+    return centres, iteration
+
+
+def subtractive_centres(points: Floats, weights: Floats, radius: float, most: int) -> Floats:
+    """Chiu's subtractive clustering, with `radius` as a share of each axis' range. It stops past `most` centres."""
+    step = 1 + len(weights) // _MOST_PAIRED  # it compares every pair of rows
+    rows, weights = points.T[::step], weights[::step]
+    unit = (rows - rows.min(axis=0)) / np.maximum(np.ptp(rows, axis=0), 1e-300)
+    lengths = (unit**2).sum(axis=1)
+    squared = np.maximum(lengths[:, None] + lengths - 2 * unit @ unit.T, 0)
+    potential = np.exp(-4 / radius**2 * squared) @ weights
+    first, chosen = potential.max(), []
+    while len(chosen) <= most and (peak := potential[at := int(potential.round(9).argmax())]) >= 0.15 * first:
+        nearest = np.sqrt(squared[at, chosen].min(initial=np.inf))
+        if peak > 0.5 * first or nearest / radius + peak / first >= 1:
+            chosen.append(at)
+            potential -= peak * np.exp(-4 / (1.5 * radius) ** 2 * squared[at])
+        potential[at] = 0
+    return rows[chosen]
+
+
+def within_count(points: Floats, weights: Floats, radius: float | str, most: int) -> tuple[Floats, float]:
+    """Subtractive centres and their radius. `auto` starts from Chiu's 0.5 and seeks from 2 to `most` centres."""
+    if not isinstance(radius, str):
+        return subtractive_centres(points, weights, radius, _MOST_PAIRED), radius
+    radius = 0.5
+    while len(centres := subtractive_centres(points, weights, radius, most)) < 2 and radius > 0.1:
+        radius /= 1.25
+    while len(centres) > most:
+        centres = subtractive_centres(points, weights, radius := radius * 1.25, most)
+    return centres, radius
+
+
+class Clustering:
+    """A clusters model's rows, in units that make its inputs comparable."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.names, self.values, self.data = job.complete()
+        weights = self.data.weights
+        written = {m.variable: m.weight for m in job.model.members if isinstance(m, s.Attribute) and m.weight}
+        self.deviations = np.sqrt(np.average((self.values.T - np.average(self.values, 1, weights)) ** 2, 0, weights))
+        self.scale = np.array([written.get(name) or float(f"{1 / (d or 1):.3g}") for name, d in zip(self.names, self.deviations, strict=True)])
+        self.points = self.values * self.scale[:, None]
+
+    def written_centres(self) -> Floats | None:
+        """Where the model's own rules are, as a start."""
+        centres = [dict(rule.condition.centre) for rule in self.job.model.rules if isinstance(rule.condition, s.Near) and not rule.fixed]
+        if len(centres) < 2 or not set(self.names) <= centres[0].keys():
+            return None
+        return np.array([[centre[name] for name in self.names] for centre in centres]) * self.scale
+
+    def count(self, asked: int | str, find: Finder, fuzziness: float) -> int:
+        if isinstance(asked, int):
+            refuse_too_many(asked, "clustering", "ask for fewer")
+            if asked > len(self.data):
+                raise RulekitError(f"{asked} clusters cannot be found in {counted(len(self.data), 'distinct row')}", "ask for fewer")
+            return asked
+        output = self.job.spec.variables[self.job.spec.flows[self.job.name].outputs[0]]
+        if not self.job.outputs and output.categories:
+            return min(len(output.categories), len(self.data))
+        rows = np.arange(0, len(self.data), 1 + len(self.data) // _SAMPLE)
+        data, points = self.data.take(rows), self.points[:, rows]
+        counts = [n for n in (_COUNTS_WITH_TARGET if self.job.outputs else _COUNTS_WITHOUT) if n <= max(2, len(data) / 3)]
+        judge = self._held_out_error if self.job.outputs else _xie_beni
+        return min(counts, key=lambda count: judge(points, data, lambda p, w: find(p, w, count), fuzziness) * (1 + count / 200))
+
+    def _truth(self, data: Dataset) -> list[Floats]:
+        return [indicators(data.targets[v.name], len(v.categories)) if v.categories else data.targets[v.name][:, None] for v in self.job.outputs]
+
+    def _held_out_error(self, points: Floats, data: Dataset, find: Callable[[Floats, Floats], Floats], fuzziness: float) -> float:
+        truth, total = np.hstack([part / (part.std() or 1) for part in self._truth(data)]), 0.0
+        for training, tested in data.inner_folds(3, self.job.seed):
+            share = memberships(points, find(points[:, training > 0], training[training > 0]), fuzziness)[0]
+            total += tested @ ((share.T @ _means(share, training, truth) - truth) ** 2).sum(axis=1)
+        return total
+
+    def write(self, centres: Floats, fuzziness: float) -> None:
+        job = self.job
+        # Ranked by the sum of their standardised inputs, of which those that run against the rest count downwards.
+        standard = centres / (self.scale * np.maximum(self.deviations, 1e-300))
+        main = np.linalg.svd(standard - standard.mean(axis=0), full_matrices=False)[2][0]
+        main *= np.sign(np.sign(main).sum()) or np.sign(main[0]) or 1
+        centres = centres[np.argsort(standard @ np.where(main < -0.3, -1, 1), kind="stable")]
+        said = self._from_targets(centres, fuzziness) if job.outputs else self._levels(len(centres))
+        job.clear()
+        lines: list[s.Node] = [s.Attribute(name, float(weight)) for name, weight in zip(self.names, self.scale, strict=True)]
+        for centre, conclusions in zip(centres / self.scale, zip(*said, strict=True), strict=True):
+            places = ((name, short(x, deviation)) for name, x, deviation in zip(self.names, centre, self.deviations, strict=True))
+            lines.append(s.Rule(s.Near(tuple(places)), conclusions))
+        job.add(lines)
+        if fuzziness != job.spec.settings(job.model)["fuzziness"]:
+            job.spec = job.spec.replacing(replace(job.model, options=(("fuzziness", fuzziness),)))
+
+    def _from_targets(self, centres: Floats, fuzziness: float) -> list[list[s.Conclusion]]:
+        share, said = memberships(self.points, centres, fuzziness)[0], []
+        for output, truth in zip(self.job.outputs, self._truth(self.data), strict=True):
+            said.append([conclusion_from(output, mean, float(truth.std())) for mean in _means(share, self.data.weights, truth)])
+        return said
+
+    def _levels(self, count: int) -> list[list[s.Conclusion]]:
+        """Without right answers the clusters are the classes, from lowest to highest."""
+        job, said = self.job, []
+        for name in job.spec.flows[job.name].outputs:
+            output = job.spec.variables[name]
+            if len(output.grades) != count:
+                job.spec = job.spec.with_variable(name, categories=names_by_place(count), members=(), cuts=())
+            said.append([s.concluding(name, grade) for grade in job.spec.variables[name].grades])
+        return said  # type: ignore[return-value]
+
+
+def conclusion_from(output: s.Variable, mean: Floats, spread: float) -> s.Conclusion:
+    if not output.categories:
+        return s.Assign(output.name, short(mean[0], spread))
+    return s.Degrees(output.name, tuple((name, x) for name, x in zip(output.categories, shares(mean), strict=True) if x))
+
+
+def _means(share: Floats, weights: Floats, truth: Floats) -> Floats:
+    """What each cluster says: the mean of its rows, with those nearest counting most."""
+    mass = (share**2 + 1e-12) * weights
+    return mass @ truth / mass.sum(axis=1, keepdims=True)
+
+
+def _xie_beni(points: Floats, data: Dataset, find: Callable[[Floats, Floats], Floats], fuzziness: float) -> float:
+    """The spread within clusters over the least distance between them. Lower is better."""
+    centres = find(points, data.weights)
+    share, squared = memberships(points, centres, fuzziness)
+    apart = ((centres[:, None] - centres) ** 2).sum(axis=2)[np.triu_indices(len(centres), 1)]
+    return float((share**2 * squared).sum(axis=0) @ data.weights / (apart.min(initial=np.inf) + 1e-300))

@@ -1,0 +1,34 @@
+"""The finishing touches that a careful author would give a learned draft."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from rulekit.diagnostics import Source
+from rulekit.language import syntax as s
+from rulekit.language.format import format_text
+from rulekit.learn.draft.skeleton import comment
+from rulekit.model.spec import Spec
+
+
+def annotate(source: Source, spec: Spec, introduction: Sequence[str]) -> str:
+    """Puts the inputs in the order that the rules use them, the unused ones apart, and a heading over each group of rules."""
+    text = source.text
+    inputs = [statement for statement in spec.statements if isinstance(statement, s.Variable) and not statement.is_output]
+    for model in reversed([statement for statement in spec.statements if isinstance(statement, s.Model)]):
+        groups = [(name, next(rules)) for name, rules in groupby(model.rules, _sole_input)]
+        for name, rule in reversed(groups) if len(groups) > 1 and all(name for name, _ in groups) else ():
+            at = rule.span[0] if rule.span else 0
+            text = f"{text[:at]}# What {name} alone suggests\n{text[at:]}"
+    extents = {v.name: (v.span[0], (v.members[-1] if v.members else v).span[1]) for v in inputs if v.span}  # type: ignore[index]
+    order = [name for flow in spec.flows.values() for name in flow.inputs if name in extents]
+    order = list(dict.fromkeys(order if any(variable.members for variable in inputs) else spec.used_inputs))
+    blocks = [text[slice(*extents[name])] for name in order]
+    if spare := [text[slice(*extent)] for name, extent in extents.items() if name not in order]:
+        blocks += ["", comment("No rule reads these now, but learning from scratch may pick them."), *spare]
+    start, end = min(start for start, _ in extents.values()), max(end for _, end in extents.values())
+    return format_text("\n".join(map(comment, introduction)) + "\n" + text[:start] + "\n".join(blocks) + text[end:])
+
+
+def _sole_input(rule: s.Rule) -> str | None:
+    is_evidence = isinstance(rule.condition, s.Is) and rule.form == "if" and not rule.fixed
+    return rule.condition.variable if is_evidence and isinstance(rule.condition, s.Is) else None

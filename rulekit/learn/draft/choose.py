@@ -1,0 +1,101 @@
+"""Chooses among drafts by cross-validation, and prefers the smaller of two that do as well."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rulekit.analysis.data import Dataset
+from rulekit.analysis.measures import Predictions, headline, squared_errors
+from rulekit.diagnostics import RulekitError
+from rulekit.inference.batch import Floats
+from rulekit.language import syntax as s
+from rulekit.learn.clock import Clock
+from rulekit.learn.fit import fit
+from rulekit.learn.folds import predictions
+from rulekit.learn.recipes import plan
+from rulekit.model.spec import Spec
+
+_FOLDS, _MOST_ROWS = 5, 4000
+#: A draft is given up once it is this many standard errors behind, and counts as equal within this many.
+_BEHIND, _EQUAL = 2.5, 0.2
+
+
+@dataclass
+class Trial:
+    label: str
+    spec: Spec
+    data: Dataset
+    #: Each tested row's loss and weight, fold by fold.
+    losses: list[Floats] = field(default_factory=list)
+    weights: list[Floats] = field(default_factory=list)
+    sizes: list[int] = field(default_factory=list)
+    score: float = float("nan")
+    seconds: float = 0.0
+    #: Why it has no score.
+    verdict: str = ""
+
+    @property
+    def loss(self) -> float:
+        return float(np.average(np.concatenate(self.losses), weights=np.concatenate(self.weights)))
+
+    def behind(self, other: "Trial") -> float:
+        """In standard errors of the paired difference, over the folds that both have run."""
+        difference = np.concatenate([own - theirs for own, theirs in zip(self.losses, other.losses, strict=False)])
+        weights = np.concatenate(self.weights)[: len(difference)]
+        mean = np.average(difference, weights=weights)
+        error = np.sqrt(np.average((difference - mean) ** 2, weights=weights) / len(difference))
+        return float(mean / (error + 1e-3 * other.loss + 1e-300))
+
+
+def size_of(spec: Spec) -> int:
+    """Rules, with a formula counting once for each of its terms."""
+    rules = [rule for model in spec.models.values() for rule in model.rules]
+    formulas = [spec.formulas_of(rule.conclusions[0])[0] for rule in rules if rule.form == "formula"]
+    return len(rules) + sum(len(f.operands) - 1 for f in formulas if isinstance(f, s.Chain) and f.operators[0] == "+")
+
+
+def rank(trials: Sequence[Trial], output: str, seed: int, clock: Clock) -> list[Trial]:
+    """The best first. Each trial's data has the same rows."""
+    first = trials[0].data
+    _, distinct = np.unique(first.identities, return_index=True)
+    sample = first.merged().at_most(_MOST_ROWS, seed)
+    rows = distinct[np.isin(first.rows[distinct], sample.rows)]
+    folds, finished = list(sample.inner_folds(_FOLDS, seed)), list[Trial]()
+    for index, trial in enumerate(trials):
+        leader = min(finished, key=lambda other: other.loss, default=None)
+        part = clock.part(index, len(trials), f"trying {trial.label}", share_time=False)
+        try:
+            _run(trial, trial.data.take(rows), folds, output, leader, seed, part)
+        except RulekitError as error:
+            trial.verdict = error.diagnostics[0].message
+        finished += [] if trial.verdict else [trial]
+    finished.sort(key=lambda trial: trial.loss)
+    equals = sorted((trial for trial in finished if trial.behind(finished[0]) < _EQUAL), key=lambda trial: np.mean(trial.sizes))
+    return list({id(trial): trial for trial in (*equals, *finished, *trials)}.values())
+
+
+def _run(trial: Trial, data: Dataset, folds: list[tuple[Floats, Floats]], output: str, leader: Trial | None, seed: int, clock: Clock) -> None:
+    recipes, parts, started = plan(trial.spec, list(data.targets)), [], time.time()
+    trial.verdict = "" if folds else "too few rows to judge"
+    for index, (training, tested) in enumerate(folds):
+        learned = fit(trial.spec, data.weighted(training), recipes, seed, clock.part(index, len(folds), share_time=False).quiet())
+        if clock.left <= 0:
+            trial.verdict = "out of time"
+            return
+        held = data.weighted(tested)
+        said, actual = predictions(learned, held)[output], held.targets[output]
+        # The squared error steadies the count of wrong classes, which alone is too noisy to choose by.
+        trial.losses.append(squared_errors(said, actual, held.weights) + (0 if said.support is None else said.values != actual))
+        trial.weights.append(held.weights)
+        trial.sizes.append(size_of(learned))
+        trial.seconds = (time.time() - started) / len(trial.sizes)
+        parts.append((said, actual))
+        if leader is not None and index < len(folds) - 1 and len(actual) >= 30 and trial.behind(leader) > _BEHIND:
+            trial.verdict = f"clearly behind {leader.label}"
+            return
+    if parts:
+        support = None if parts[0][0].support is None else np.hstack([said.support for said, _ in parts])  # type: ignore[misc]
+        pooled = Predictions(np.concatenate([said.values for said, _ in parts]), support)
+        trial.score = headline(pooled, np.concatenate([actual for _, actual in parts]), np.concatenate(trial.weights))["score"]

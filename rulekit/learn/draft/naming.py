@@ -1,0 +1,61 @@
+"""Names for variables, from the headings of their columns."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from rulekit.language import write
+from rulekit.names import PLAIN_NUMBER, key
+
+_LONGEST = 32
+_TAKEN = ("note", "pi", "inf")
+#: Words whose order people agree on.
+_SCALES = (
+    ("false", "no", "n", "f", "true", "yes", "y", "t"),
+    ("none", "lowest", "very_low", "low", "l", "middle", "medium", "moderate", "average", "m", "high", "h", "very_high", "highest"),
+    ("very_poor", "bad", "poor", "fair", "average", "good", "very_good", "excellent"),
+    ("never", "rarely", "sometimes", "often", "always"),
+    ("strongly_disagree", "disagree", "neutral", "agree", "strongly_agree"),
+    ("fail", "pass", "merit", "distinction"),
+)
+
+
+def words_of(heading: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2}|[A-Z]{2}$)", " ", heading.replace("'", ""))
+    return [word.lower() for word in re.findall(r"[^\W_]+", spaced)]
+
+
+def variable_names(headings: Sequence[str]) -> list[str]:
+    """A heading that can be a name stays as it is. Others lose their punctuation, and their brackets if they can."""
+    briefest = [_identifier(re.sub(r"[(\[].*[)\]]", " ", heading)) or _identifier(heading) for heading in headings]
+    repeats = Counter(map(key, briefest))
+    names: list[str] = []
+    for at, (heading, brief) in enumerate(zip(headings, briefest, strict=True), 1):
+        wanted = brief if repeats[key(brief)] == 1 else _identifier(heading, 2 * _LONGEST)
+        names.append(unique(wanted or f"column_{at}", names))
+    return names
+
+
+def _identifier(heading: str, longest: int = _LONGEST) -> str:
+    if write.name(heading.strip()) == heading.strip():
+        return heading.strip()
+    words = words_of(heading)
+    while len("_".join(words)) > longest and len(words) > 1:
+        words.pop()
+    name = "_".join(words)[:longest]
+    return "" if not name else f"x{name}" if name[0].isdigit() else name if write.name(name) == name else f"{name}_value"
+
+
+def unique(wanted: str, taken: Iterable[str]) -> str:
+    used = {*map(key, taken), *_TAKEN}
+    return next(name for name in (wanted, *(f"{wanted}_{k}" for k in range(2, len(used) + 3))) if key(name) not in used)
+
+
+def in_natural_order(categories: Iterable[str]) -> tuple[str, ...]:
+    listed = list(categories)
+    if all(PLAIN_NUMBER.fullmatch(category) for category in listed):
+        return tuple(sorted(listed, key=float))
+    for scale in _SCALES:
+        if all(key(category) in scale for category in listed):
+            return tuple(sorted(listed, key=lambda category: scale.index(key(category))))
+    return tuple(sorted(listed, key=lambda category: re.sub(r"\d+", lambda digits: digits[0].zfill(20), key(category))))

@@ -1,0 +1,173 @@
+"""The text of a draft before it has rules: variables, models and what each is to learn."""
+
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulekit.diagnostics import RulekitError, printable
+from rulekit.language import syntax as s
+from rulekit.language import write
+from rulekit.learn.draft.naming import unique, words_of
+from rulekit.learn.draft.survey import Survey
+from rulekit.model.kinds import KINDS
+from rulekit.names import PLAIN_NUMBER
+
+_COMMENT_WIDTH = 98
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way to model the table."""
+
+    label: str
+    text: str
+
+
+def comment(text: str, indent: str = "") -> str:
+    return textwrap.fill(printable(text), _COMMENT_WIDTH, initial_indent=indent + "# ", subsequent_indent=indent + "# ")
+
+
+class Skeleton:
+    def __init__(self, survey: Survey, fills_all: bool = False) -> None:
+        self.survey, self.fills_all = survey, fills_all
+        self.inputs = [variable.name for variable, _ in survey.inputs]
+        self.output = survey.output or s.Variable(unique("level", self.inputs), is_output=True)
+        self.classes = self.output.categories
+
+    def name(self, wanted: str) -> str:
+        return unique(wanted, [*self.inputs, self.output.name])
+
+    def text(self, outputs: Sequence[s.Variable], models: Sequence[str], reasons_around_gaps: bool) -> str:
+        lines = ["rulekit 1", ""]
+        for variable, column in self.survey.inputs:
+            has_gaps = bool(np.isnan(column.values).any())
+            filled = replace(variable, default=column.typical) if (has_gaps or self.fills_all) and not reasons_around_gaps else variable
+            lines.append(write.statement(filled))
+        return "\n".join([*lines, "", *(write.statement(line) for v in outputs for line in (v, *v.members)), *("\n" + model for model in models)]) + "\n"
+
+    def model(self, name: str, kind: str, output: str, inputs: Sequence[str], steps: str = "", about: str = "") -> str:
+        lines = [comment(about or KINDS[kind].summary), write.statement(s.Model(name, kind))]
+        lines.append(write.statement(s.Predict((output,), tuple(inputs))))
+        return "\n".join(lines + ([f"learn with {steps}"] if steps else []))
+
+    def single(self, label: str, kind: str, steps: str = "") -> Candidate:
+        model = self.model(self.name(f"{self.output.name}_model"), kind, self.output.name, self.inputs, steps)
+        return Candidate(label, self.text([self.output], [model], kind in ("belief", "bayes", "tree")))
+
+    def ranked_classes(self) -> s.Variable:
+        """The output with its classes in the order in which they lie along the inputs."""
+        target = self.survey.target
+        assert target
+        if self.output.cuts or len(self.classes) < 3 or all(map(PLAIN_NUMBER.fullmatch, self.classes)):
+            return self.output
+        lines = [line for _, p in self.survey.inputs for line in ([p.values == k for k in range(len(p.categories))] or [p.values])]
+        means = np.nan_to_num([[np.nanmean(line[target.values == k]) / (np.nanstd(line) or 1) for line in lines] for k in range(len(self.classes))])
+        scores = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[0][:, 0]
+        order = np.argsort(scores * (np.sign(scores[-1] - scores[0]) or 1), kind="stable")
+        return replace(self.output, categories=tuple(self.classes[at] for at in order))
+
+    def grading(self, score: str) -> str:
+        steps = f"references(points = {min(len(self.classes) + 3, 12)}), gradient"
+        return self.model(self.name("grading"), "belief", self.output.name, [score], steps, f"What each stretch of the {score} means.")
+
+    def scored(self, label: str, kind: str, steps: str = "") -> Candidate:
+        """Classes that lie in a row: one model gives a score, and another turns that into classes."""
+        score = position = s.Variable(self.name("score"), is_output=True)
+        about = f"Places each case on a scale that runs through the classes. {KINDS[kind].summary}"
+        outputs, models = [self.ranked_classes(), score], [self.model(self.name("scoring"), kind, score.name, self.inputs, steps, about)]
+        if KINDS[kind].grades:
+            outputs.append(position := s.Variable(self.name("position"), is_output=True))
+            about = comment("The score as one number, rather than as a belief in each grade.")
+            models.append(f"{about}\nmodel {self.name('placing')} using formula\n{position.name} = {score.name}")
+        return Candidate(label, self.text(outputs, [*models, self.grading(position.name)], KINDS[kind].grades))
+
+    def coded(self, name: str, classes: Sequence[str], numbers: Sequence[int]) -> s.Variable:
+        """An output that reads the target's column as numbers."""
+        codes = () if self.output.cuts else tuple(zip(classes, map(str, numbers), strict=True))
+        return s.Variable(name, is_output=True, column=self.output.heading, codes=codes)
+
+    def per_class(self, label: str, steps: str) -> Candidate:
+        """One formula for each class, and the class with the largest wins."""
+        names: list[str] = []
+        for category in self.classes:
+            names.append(unique("_".join(["for", *words_of(category)]), [*self.inputs, self.output.name, *names]))
+        outputs = [self.coded(name, self.classes, [int(c == own) for c in self.classes]) for name, own in zip(names, self.classes, strict=True)]
+        scoring = [comment("One formula for each class: near 1 for its members, near 0 for others."), f"model {self.name('scoring')} using formula"]
+        scoring += [write.statement(s.Predict(tuple(names), tuple(self.inputs))), f"learn with {steps}"]
+        choosing = [comment("The largest wins."), f"model {self.name('choosing')} using fuzzy"]
+        for name, category in zip(names, self.classes, strict=True):
+            choosing.append(write.statement(s.Rule(s.Is(name, ("likely",)), (s.concluding(self.output.name, category),), fixed=True)))
+        outputs = [replace(output, members=(s.Term("likely", s.Call("sigmoid", (0.5, 6.0))),)) for output in outputs]
+        return Candidate(label, self.text([self.output, *outputs], ["\n".join(scoring), "\n".join(choosing)], False))
+
+    def stacked(self, label: str, lower: Sequence[tuple[str, str, str, str]], top: str = "mars(degree = 1)") -> Candidate:
+        """`lower` holds each model's name, kind, steps and description."""
+        output = self.ranked_classes() if self.classes else self.output
+        outputs = [self.coded(self.name(name), output.categories, range(len(self.classes))) for name, *_ in lower]
+        models = [self.model(f"{v.name}_model", kind, v.name, self.inputs, steps, about) for v, (_, kind, steps, about) in zip(outputs, lower, strict=True)]
+        combined = self.coded(self.name("score"), output.categories, range(len(self.classes))) if self.classes else output
+        about = "Combines the models above. It is fitted to what they answer for rows that they have not seen."
+        models.append(self.model(self.name("combining"), "formula", combined.name, [v.name for v in outputs], top, about))
+        if self.classes:
+            outputs, models = [*outputs, combined], [*models, self.grading(combined.name)]
+        return Candidate(label, self.text([output, *outputs], models, all(kind in ("tree", "belief") for _, kind, *_ in lower)))
+
+
+_PAPERS_STACK = (
+    ("small_tree", "tree", "cart(prune = one_se)", "A tree pruned as far as one standard error allows."),
+    ("best_tree", "tree", "cart(prune = best)", "A tree pruned to its best size."),
+    ("small_bag", "tree", "bagging(trees = 15, max_leaves = 25)", "A bag of small trees."),
+    ("large_bag", "tree", "bagging(trees = 25, min_parent = 4, min_leaf = 2)", "A bag of large trees."),
+)
+
+
+def _belief(draft: Skeleton) -> Iterator[Candidate]:
+    yield draft.single("belief", "belief")
+    if len(draft.classes) > 2:
+        yield draft.scored("belief score", "belief")
+
+
+def _mars(draft: Skeleton) -> Iterator[Candidate]:
+    for degree, label in ((1, "mars"), (2, "mars with interactions"))[: 1 + (len(draft.inputs) > 1)]:
+        steps = f"mars(degree = {degree})"
+        yield draft.scored(label, "formula", steps) if draft.classes else draft.single(label, "formula", steps)
+    if len(draft.classes) > 2 and not draft.output.cuts:
+        yield draft.per_class("mars for each class", f"mars(max_terms = {max(3, min(21, 58 // len(draft.classes) - 1))})")
+
+
+def _auto(draft: Skeleton) -> Iterator[Candidate]:
+    """The likeliest and quickest first, since time may run out."""
+    yield from _mars(draft)
+    yield from _belief(draft)
+    yield draft.single("tree", "tree", "cart(max_leaves = 60)")
+    yield draft.single("bagging", "tree", "bagging(trees = 6, max_leaves = 10)")
+    yield from DRAFTS["bayes" if draft.classes else "anfis"](draft)
+    if draft.classes:
+        yield from DRAFTS["neurofuzzy"](draft)
+
+
+#: For each kind that `rulekit new` offers, the ways to draft it. Where there are several, cross-validation chooses.
+DRAFTS: dict[str, Callable[[Skeleton], Iterator[Candidate] | list[Candidate]]] = {
+    "auto": _auto,
+    "belief": _belief,
+    "fuzzy": lambda draft: [draft.single("fuzzy", "fuzzy")],
+    "neurofuzzy": lambda draft: [draft.single("neurofuzzy", "neurofuzzy")],
+    "anfis": lambda draft: [draft.single("anfis", "fuzzy", "select(keep = 6), subtractive, anfis")],
+    "clusters": lambda draft: [draft.single("clusters", "clusters")],
+    "bayes": lambda draft: [draft.single("bayes", "bayes")],
+    "tree": lambda draft: [draft.single("tree", "tree", "cart")],
+    "bagging": lambda draft: [draft.single("bagging", "tree", "bagging")],
+    "mars": _mars,
+    "stack": lambda draft: [draft.stacked("stack", _PAPERS_STACK)],
+}
+NEED_CLASSES = ("neurofuzzy", "bayes")
+
+
+def candidates(survey: Survey, kind: str, fills_all: bool = False) -> list[Candidate]:
+    if survey.output is None and kind != "clusters":
+        raise RulekitError(f"a {kind} model needs a column to predict", "give --target, or group the rows with --kind clusters")
+    if kind in NEED_CLASSES and survey.output and not survey.output.categories:
+        raise RulekitError(f'a {kind} model answers classes, but "{survey.output.heading}" is a number', "make classes of it with --cut")
+    return list(DRAFTS[kind](Skeleton(survey, fills_all)))

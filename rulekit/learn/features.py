@@ -1,0 +1,57 @@
+"""Inputs and targets as plain matrices, for learners that know only numbers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rulekit.analysis.data import Dataset
+from rulekit.inference.batch import Batch, Floats
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+from rulekit.model.variables import category_numbers
+
+
+class Features:
+    """One column a number, and one a category, except that two categories need only one."""
+
+    def __init__(self, spec: Spec, inputs: Sequence[str], batch: Batch) -> None:
+        self.inputs = list(inputs)
+        #: For each column, its variable and the category that it marks, if any.
+        self.meanings: list[tuple[str, str | None]] = []
+        lines = []
+        for name in inputs:
+            variable, values = spec.variables[name], batch[name]
+            marked = list(zip(variable.categories, category_numbers(variable), strict=True))
+            for category, number in marked[1:] if len(marked) == 2 else marked:
+                self.meanings.append((name, category))
+                lines.append(np.where(np.isnan(values), np.nan, values == number))
+            if not marked:
+                self.meanings.append((name, None))
+                lines.append(values)
+        self.lines: Floats = np.array(lines)
+        self.has_gaps = {name for name in inputs if np.isnan(batch[name]).any()}
+
+    def columns_of(self, name: str) -> list[int]:
+        return [at for at, (own, _) in enumerate(self.meanings) if own == name]
+
+    def single_precision(self) -> Floats:
+        """Each value's rank, one row a case. Trees work in single precision, where ranks lose nothing and have no units."""
+        ranks = np.empty(self.lines.shape[::-1], np.float32)
+        for at, line in enumerate(self.lines):
+            ranks[:, at] = np.where(np.isnan(line), np.nan, np.unique(line, return_inverse=True)[1])
+        return ranks  # type: ignore[return-value]
+
+
+def indicators(actual: Floats, classes: int) -> Floats:
+    """One row a case, with 1 under its class."""
+    return (actual[:, None] == np.arange(classes)) * 1.0
+
+
+def target_matrix(outputs: Sequence[s.Variable], data: Dataset) -> Floats:
+    """One row a case. Each output has a total variance of 1."""
+    parts = []
+    for output in outputs:
+        actual = data.targets[output.name]
+        part = indicators(actual, len(output.categories)) if output.categories else actual[:, None]
+        parts.append((part - part.mean(axis=0)) / (np.sqrt(part.var(axis=0).sum()) or 1.0))
+    return np.hstack(parts)

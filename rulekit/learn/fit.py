@@ -1,0 +1,141 @@
+"""Runs the learning steps of each model in turn."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import lru_cache, partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from rulekit import jit
+from rulekit.analysis.data import Dataset
+from rulekit.inference.batch import Batch
+from rulekit.inference.engine import Engine
+from rulekit.language import syntax as s
+from rulekit.learn.clock import Clock
+from rulekit.learn.guard import concerning
+from rulekit.analysis.usage import terms_in_use
+from rulekit.learn.job import Job
+from rulekit.learn.usage import without_rules
+from rulekit.learn.recipes import Recipe, stand_in
+from rulekit.model.kinds import KINDS
+from rulekit.model.options import settings
+from rulekit.model.spec import Spec
+from rulekit.model.steps import STEPS
+
+_LIMITS = ("only", "stay_within", "caution")
+_STACKING_FOLDS = 5
+
+
+@lru_cache(maxsize=1)
+def _controller(modules_loaded: int) -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Sums come out differently on different numbers of threads, and the same seed must give the same bytes."""
+    return _controller(len(sys.modules)).limit(limits=1)
+
+
+def fit(spec: Spec, data: Dataset, recipes: dict[str, Recipe], seed: int, clock: Clock, remarks: list[str] | None = None) -> Spec:
+    start, data = spec, data.merged()
+    for index, (name, recipe) in enumerate(recipes.items()):
+        job = Job(spec, name, data, seed, clock.part(index, len(recipes), name if len(recipes) > 1 else ""), list(spec.flows[name].candidates))
+        if later_output := stand_in(spec, name, data.targets):
+            job.data = replace(data, targets={spec.flows[name].outputs[0]: data.targets[later_output]})
+        job.hidden = _hidden_behind(job, recipes)
+        later = list(recipes)[index + 1 :]
+        others = [other for other in spec.models if other not in (name, *job.hidden) and other not in later]
+        job.protected = {variable for other in others for variable in (*spec.flows[other].inputs, *spec.flows[other].outputs)}
+        job.protected -= {*spec.flows[name].outputs, *(v for v in job.protected if _only_matched_here(job, v))}
+        lower = {other: recipes[other] for other in job.upstream([name]) if other in recipes}
+        job.out_of_fold = partial(_out_of_fold, start, job, lower) if lower else None
+        run_steps(job, recipe)
+        spec = job.spec
+        if remarks is not None:
+            remarks += job.remarks
+    return _without_unwritten_predicts(spec)
+
+
+def _only_matched_here(job: Job, name: str) -> bool:
+    """Whether this is another model's output whose terms matter to no model but this one."""
+    spec = job.spec
+    if not spec.variables[name].is_output or name not in spec.flows[job.name].candidates:
+        return False
+    if not spec.variables[name].members:
+        return True
+    return all(owner != spec.owner_of_terms(name) for owner, _ in terms_in_use(without_rules(spec, job.name)))
+
+
+def _hidden_behind(job: Job, recipes: dict[str, Recipe]) -> list[str]:
+    """The models that feed this one and have no column, as far back as they go unbroken."""
+    spec, hidden = job.spec, [job.name]
+    for name in reversed(job.upstream([job.name])):
+        has_column = any(output in job.data.targets for output in spec.flows[name].outputs)
+        readers = [other for other in spec.models if name in spec.feeding(other) and other in recipes]
+        is_first_reader = not readers or readers[0] in hidden or readers[0] in job.upstream([job.name])
+        is_own_task = KINDS[spec.models[name].kind].unsupervised and name in recipes
+        if not has_column and not is_own_task and is_first_reader and any(name in spec.feeding(h) for h in hidden):
+            hidden.insert(0, name)
+    return hidden[:-1]
+
+
+def run_steps(job: Job, recipe: Iterable[s.Step]) -> None:
+    whole, steps, tuning = job.clock, list(recipe), None
+    for index, step in enumerate(steps):
+        job.clock = whole.part(index, len(steps), step.name, share_time=False)
+        options = settings(step.options, STEPS[step.name].options)
+        run = getattr(import_module(f"rulekit.learn.steps.{step.name}"), step.name)
+        limits = tuple(options.pop(name) for name in _LIMITS) if "only" in options else None
+        with one_thread(), np.errstate(all="ignore"):
+            if tuning is not None and tuning.limits != limits:
+                tuning.finish()
+                tuning = None
+            if limits is None:
+                run(job, **options)
+                continue
+            tuning = tuning or _tuning(job, *limits)
+            if len(tuning.x):
+                run(tuning, **options)
+    with one_thread(), np.errstate(all="ignore"):
+        if tuning is not None:
+            tuning.finish()
+        if job.tidy is not None:
+            job.tidy(job, tuning is not None)
+            tuning = None
+        if tuning is None and job.outputs and concerning(job.spec, [*job.hidden, job.name]):
+            _tuning(job).finish()
+    job.clock = whole
+
+
+def _tuning(job: Job, *limits: Any) -> Any:
+    from rulekit.learn.tuning import Tuning  # it brings in SciPy, which most growing steps can do without
+
+    return Tuning(job, *limits)
+
+
+def _out_of_fold(start: Spec, job: Job, recipes: dict[str, Recipe]) -> Batch:
+    """Each row with the answers that the models below give when they are learned without it."""
+    from rulekit.learn.afresh import afresh
+
+    jit.always_compile()
+    data, folds = job.data, job.data.fold_numbers(_STACKING_FOLDS, job.seed)
+    parts, order = [], []
+    for fold in np.unique(folds):
+        training, tested = data.take(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)
+        fresh, fresh_recipes = afresh(start, training, recipes)
+        learned = fit(fresh, training, fresh_recipes, job.seed, job.clock.part(int(fold), _STACKING_FOLDS + 1).quiet())
+        parts.append(Engine(learned, job.upstream([job.name])).run(data.batch.take(tested)))
+        order.append(tested)
+    return Batch.joined(parts).take(np.argsort(np.concatenate(order)))
+
+
+def _without_unwritten_predicts(spec: Spec) -> Spec:
+    """Steps add a `predict` to remember a cleared model's inputs. Once it has rules again, that goes."""
+    is_unwritten = lambda member: isinstance(member, s.Predict) and member.span is None  # noqa: E731
+    models = [m for m in spec.models.values() if m.rules and any(map(is_unwritten, m.members))]
+    return spec.replacing(*(replace(m, members=tuple(x for x in m.members if not is_unwritten(x))) for m in models))

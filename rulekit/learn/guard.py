@@ -1,0 +1,119 @@
+"""Keeps promises while numbers move.
+
+A promise is tried on thousands of cases. Those that break it, or nearly do, join a watch list, and their
+shortfall is added to the loss. That repeats, with a heavier penalty, until no case breaks.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulekit.analysis.landmarks import Landmarks
+from rulekit.analysis.promises import Trial, broken_rows, claim_of, trials, values_of, variables_of
+from rulekit.analysis.slack import slack_of
+from rulekit.inference.batch import Batch, Floats, Slopes
+from rulekit.inference.engine import Engine, lacks_rules
+from rulekit.inference.formulas import evaluator_for, holds
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+
+#: Learning aims this far inside a promise, in shares of the quantity's spread, so that it also holds between cases.
+_MARGIN = 0.02
+_WATCHED_A_ROUND = 300
+_SEARCH_EFFORT = 6
+
+
+@dataclass
+class _Watch:
+    """Cases whose `formula`, times `factors` and summed in runs of `run`, should reach the margin."""
+
+    batch: Batch
+    formula: s.Expression
+    factors: Floats
+    run: int
+    allowance: Floats | float
+
+
+def concerning(spec: Spec, models: Collection[str]) -> list[s.Promise]:
+    """The promises that these models bear on, and that can be tested already."""
+    found = []
+    for promise in spec.promises:
+        involved = {spec.answered_by[name] for name in spec.behind(variables_of(promise)) if name in spec.answered_by}
+        if involved & set(models) and not any(lacks_rules(spec, spec.models[name]) for name in involved):
+            found.append(promise)
+    return found
+
+
+class Guard:
+    def __init__(self, slotted: Spec, promises: list[s.Promise]) -> None:
+        self.spec, self.promises = slotted, promises
+        names = slotted.behind(name for promise in promises for name in variables_of(promise))
+        self.engine = Engine(slotted, [slotted.answered_by[name] for name in names if name in slotted.answered_by])
+        self.watches: list[_Watch] = []
+        self.strength = 1.0
+
+    def kept_by(self, spec: Spec, theta: Floats, watch: bool = False) -> bool:
+        """`spec` is the rule base with these numbers. It must pass the checker's own search, and a wider one."""
+        self.engine.tune(theta)
+        landmarks, kept = Landmarks(spec), True
+        for promise in self.promises:
+            for seed, effort in ((0, 1), (1 + len(self.watches), _SEARCH_EFFORT)):
+                for trial in trials(promise, landmarks, seed, effort):
+                    answered = self.engine.run(trial.batch)
+                    kept &= not broken_rows(trial, answered, spec).any()
+                    if watch:
+                        self._watch(trial, answered, landmarks)
+                    elif not kept:
+                        return False
+        return kept
+
+    def _watch(self, trial: Trial, answered: Batch, landmarks: Landmarks) -> None:
+        promise, rows = trial.promise, np.arange(answered.size)
+        formula = promise.quantity if isinstance(promise, s.Monotone) else slack_of(claim_of(promise), self.spec)
+        values = values_of(formula, answered, self.spec)
+        spread = np.ptp(np.nan_to_num(values, nan=np.nanmean(values))) if not np.isnan(values).all() else 0.0
+        if isinstance(promise, s.Monotone):
+            axis, rows = landmarks.axes[trial.along or ""], rows[rows % trial.length > 0]
+            distance = (answered[trial.along or ""][rows] - answered[trial.along or ""][rows - 1]) / (axis.high - axis.low)
+            # A step counts as a slope over a twentieth of the range, or a tree's steps would outweigh all else.
+            is_step = np.abs(values[rows] - values[rows - 1]) > 100 * distance * spread
+            factor = (1 if promise.rising else -1) / (np.where(is_step, 0.05, distance) * (spread or 1.0))
+            cases, factors = np.stack([rows - 1, rows], axis=1), np.stack([-factor, factor], axis=1)
+            allowance = np.full(len(rows), promise.within / (spread or 1.0))
+        else:
+            if isinstance(promise, s.Implies) and promise.premise is not None:
+                rows = rows[holds(promise.premise, answered, self.spec) == 1]
+            outputs = [landmarks.axes[name] for name in s.variables_in(formula) if not landmarks.axes[name].is_discrete]
+            spread = spread or max((axis.high - axis.low for axis in outputs), default=1.0)
+            cases, factors = rows[:, None], np.full((len(rows), 1), 1 / spread)
+            within = getattr(promise, "within", 0.0) / spread
+            allowance = np.full(len(rows), max(_MARGIN - within / 2, 0.0) if within else 0.0)
+        slack = (values[cases] * factors).sum(axis=1)
+        is_level = (np.abs(slack) < 1e-7) & (cases.shape[1] == 2)
+        close = np.flatnonzero((slack + allowance < _MARGIN) & ~is_level)
+        worst = close[np.argsort(slack[close], kind="stable")]
+        chosen = np.unique([*worst[: _WATCHED_A_ROUND // 2], *worst[:: 1 + 2 * len(worst) // _WATCHED_A_ROUND]]).astype(np.intp)
+        if len(chosen):
+            batch = trial.batch.take(cases[chosen].reshape(-1))
+            self.watches.append(_Watch(batch, formula, factors[chosen].reshape(-1), cases.shape[1], allowance[chosen]))
+
+    def shortfall(self, theta: Floats, slope: Floats | None = None) -> tuple[float, bool]:
+        """The penalty, and whether every watched case keeps its promise. Adds the penalty's slope to `slope`."""
+        self.engine.tune(theta)
+        total, kept = 0.0, True
+        for watch in self.watches:
+            passes = self.engine.forward(watch.batch)
+            with np.errstate(all="ignore"):
+                evaluator = evaluator_for([watch.formula], watch.batch, self.spec)
+                slack = (evaluator.column(watch.formula) * watch.factors).reshape(-1, watch.run).sum(axis=1)
+                short = np.nan_to_num(np.maximum(_MARGIN - slack - watch.allowance, 0))
+                weight = self.strength / len(short)
+                total, kept = total + weight * float(short @ short), kept and not (short > _MARGIN + 1e-7).any()
+                if slope is not None and short.any():
+                    slopes = Slopes(np.zeros_like(watch.batch.numbers), slope)
+                    of_matches, pull = np.zeros_like(evaluator.matches), -2 * weight * np.repeat(short, watch.run) * watch.factors
+                    evaluator.push(watch.formula, pull, slopes, of_matches)
+                    evaluator.terms.backward(watch.batch, of_matches, slopes)
+                    self.engine.backward(watch.batch, passes, slopes)
+        return total, kept

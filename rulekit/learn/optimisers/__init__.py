@@ -1,0 +1,1 @@
+"""Optimisers see a vector and its feasible set, never rules."""

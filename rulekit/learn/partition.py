@@ -1,0 +1,140 @@
+"""Divides an input into terms: reference points by Ward's clustering, or groups of like categories."""
+
+import heapq
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from rulekit.inference.batch import Batch, Floats
+from rulekit.inference.terms import Terms, leaves_in
+from rulekit.language import syntax as s
+from rulekit.learn.features import target_matrix
+from rulekit.learn.job import Job
+from rulekit.learn.rounding import short_apart
+from rulekit.learn.usage import pinned_terms
+from rulekit.model.shapes import is_formula, places_of
+from rulekit.model.variables import category_numbers
+
+_POOLS = 256
+
+
+def ward(values: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
+    """Ward's clustering of rising, distinct values. Returns each cluster's centre and first position.
+
+    In one dimension only neighbours ever merge, so a heap of adjacent pairs does it in O(n log n).
+    """
+    means, sizes = values.tolist(), weights.tolist()
+    following, previous, version = list(range(1, len(means) + 1)), list(range(-1, len(means) - 1)), [0] * len(means)
+    span = float(values[-1] - values[0]) or 1.0
+
+    def pair(left: int) -> tuple[float, int, int, int]:
+        right = following[left]
+        cost = sizes[left] * sizes[right] / (sizes[left] + sizes[right]) * ((means[left] - means[right]) / span) ** 2
+        return float(f"{cost:.9e}"), left, version[left], version[right]  # rounded, so that ties do not depend on units
+
+    heap = sorted(pair(left) for left in range(len(means) - 1))
+    for _ in range(len(means) - count):
+        while True:
+            _, left, *versions = heapq.heappop(heap)
+            if following[left] < len(means) and versions == [version[left], version[right := following[left]]] and sizes[left]:
+                break
+        means[left] += (means[right] - means[left]) * sizes[right] / (sizes[left] + sizes[right])
+        sizes[left], sizes[right], following[left] = sizes[left] + sizes[right], 0, following[right]
+        version[left] = version[right] = max(version[left], version[right]) + len(means) + right
+        if following[left] < len(means):
+            previous[following[left]] = left
+            heapq.heappush(heap, pair(left))
+        if previous[left] >= 0:
+            heapq.heappush(heap, pair(previous[left]))
+    alive = np.flatnonzero(sizes)
+    return np.array(means)[alive], alive
+
+
+def reference_points(values: Floats, weights: Floats, count: int, place: str = "centres") -> list[float]:
+    """The minimum, cluster centres and the maximum. An input with few values gets those values."""
+    known = ~np.isnan(values)
+    distinct, which = np.unique(values[known], return_inverse=True)
+    mass, low, high = np.bincount(which, weights[known]), distinct[0], distinct[-1]
+    if place != "centres" or count == 2:
+        points = np.linspace(low, high, count)
+    elif len(distinct) <= count:
+        return distinct.tolist()
+    else:
+        if len(distinct) > 2 * _POOLS:  # neighbours in a slice of the range and of the rows would merge first anyway
+            slices = (distinct - low) / (high - low) * (_POOLS - 1e-6) // 1 + np.cumsum(mass) / mass.sum() * (_POOLS - 1e-6) // 1
+            pool = np.unique(slices, return_inverse=True)[1]
+            distinct, mass = np.bincount(pool, distinct * mass) / np.bincount(pool, mass), np.bincount(pool, mass)
+        centres = ward(distinct, mass, count - 2)[0]
+        gap = (high - low) / 100
+        points = np.array([low, *centres[(centres > low + gap) & (centres < high - gap)], high])
+    return short_apart(points, high - low)
+
+
+def category_groups(job: Job, variable: s.Variable, values: Floats, most: int) -> list[tuple[str, ...]]:
+    """At most this many groups of categories whose rows have like targets."""
+    categories = variable.categories
+    if len(categories) <= most or not job.outputs:
+        return [(category,) for category in categories]
+    rows = np.flatnonzero(~np.isnan(sum(job.data.targets[output.name] for output in job.outputs)))
+    targets, weights = target_matrix(job.outputs, job.data.take(rows)), job.data.weights[rows]
+    which = np.array([values[rows] == number for number in category_numbers(variable)]) * weights
+    mass = which.sum(axis=1) + 5  # a few imagined average rows, so that a rare category is not extreme by chance
+    means = which @ targets / mass[:, None]
+    scores = means @ np.linalg.svd(means * np.sqrt(mass)[:, None], full_matrices=False)[2][0]
+    order = np.argsort(scores, kind="stable")
+    groups = np.split(order, ward(scores[order], mass[order], most)[1][1:].astype(int))
+    return [tuple(categories[at] for at in group) for group in sorted(sorted(group.tolist()) for group in groups)]
+
+
+def divide(job: Job, name: str, batch: Batch, count: int, place: str = "centres") -> list[s.Is]:
+    """Tests that cover an input between them. It gets reference points if it has no terms."""
+    variable = job.spec.variables[name]
+    terms = [term for term in variable.members if not is_formula(term)]
+    if terms:
+        return [s.Is(name, (term.name,)) for term in sorted(terms, key=lambda term: np.mean(places_of(term) or [0.0]))]
+    if variable.categories:
+        return [s.Is(name, group) for group in category_groups(job, variable, batch[name], count)]
+    if place == "intervals":
+        edges = [-math.inf, *reference_points(batch[name], job.data.weights, count + 1, "even")[1:-1], math.inf]
+        return [s.Is(name, (term,)) for term in job.add_terms(name, [s.Call("interval", ends) for ends in pairwise(edges)])]
+    points = reference_points(batch[name], job.data.weights, count, place)
+    return [s.Is(name, (term,)) for term in job.add_terms(name, points, ("no", "yes") if points == [0, 1] else ())]
+
+
+def match_tests(job: Job, tests: list[s.Is], batch: Batch) -> Floats:
+    """How far each row matches each test; 0 for an empty cell."""
+    terms = Terms(job.spec, leaves_in(*tests))
+    matches = np.empty((len(terms.leaves), batch.size))
+    terms.match(batch, matches)
+    return np.nan_to_num([matches[[terms.line[test.variable, term] for term in test.terms]].sum(axis=0) for test in tests])
+
+
+def move_terms(job: Job, name: str, values: Floats, place: str) -> None:
+    """Stretch a variable's axis so that its terms' middles fall on new reference points."""
+    variable = job.spec.variables[name]
+    from_places = sorted({float(np.median(places)) for term in variable.members if (places := places_of(term))})
+    if variable.categories or len(from_places) < 2 or name in job.protected:
+        return
+    points = reference_points(values, job.data.weights, len(from_places), place)
+    if len(points) != len(from_places):
+        points = reference_points(values, job.data.weights, len(from_places), "even")
+    closed = {term for owner, term in pinned_terms(job.spec) if owner == job.spec.owner_of_terms(name)}
+    held = sorted({place for term in variable.members if term.name in closed for place in places_of(term)})
+    everywhere = sorted({place for term in variable.members for place in places_of(term)})
+    if not all(isinstance(term.definition, float) for term in variable.members):
+        held = sorted({*held, everywhere[0], everywhere[-1]})  # the ends of shapes stay, so that no gap opens
+    pairs = [(old, new) for old, new in zip(from_places, points, strict=True) if all((old - x) * (new - x) > 0 for x in held)]
+    old_places, new_places = zip(*sorted([*pairs, *((x, x) for x in held)]), strict=True)
+    stretched = np.interp(everywhere, old_places, new_places)
+    if len(set(stretched)) < len(everywhere):
+        return
+    moved = dict(zip(everywhere, short_apart(stretched, float(np.ptp(stretched))), strict=True)) | {x: x for x in held}
+
+    def shifted(term: s.Term) -> s.Term:
+        own = places_of(term)
+        new = lambda x: moved[x] if any(x is p for p in own) and moved[x] != x else x  # noqa: E731
+        return replace(term, definition=new(term.definition) if isinstance(term.definition, float) else s.with_operands(term.definition, new))
+
+    job.spec = job.spec.with_variable(name, members=tuple(map(shifted, variable.members)))

@@ -1,0 +1,45 @@
+"""Short numbers for a file that people read."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from rulekit.inference.batch import Floats
+
+
+def decimals_for(scale: float, digits: int) -> int:
+    """The decimal places that give a number this many digits when it is about `scale` in size."""
+    return digits - 1 - math.floor(math.log10(scale * (1 - 1e-9))) if scale > 0 else digits
+
+
+def short(value: float, scale: float, digits: int = 3) -> float:
+    return round(float(value), decimals_for(scale, digits)) + 0.0
+
+
+def short_apart(values: Sequence[float] | Floats, scale: float, digits: int = 3) -> list[float]:
+    """Rising values, with as many more digits as it takes to keep them different."""
+    for more in range(15):
+        rounded = [short(value, scale, digits + more) for value in values]
+        if len(set(rounded)) == len(set(values)):
+            break
+    return rounded
+
+
+def shortest_between(low: float, high: float) -> float:
+    """The shortest number that parts low, which stays at or below it, from high."""
+    middle = low / 2 + high / 2
+    if high - low != 1 or low % 1:  # unless the data is whole numbers, new rows may fall anywhere in the gap
+        low, high = low + (high - low) / 5, high - (high - low) / 5
+    first = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
+    fitting = (x for decimals in range(first, first + 18) if low <= (x := round(middle, decimals)) < high)
+    return float(next(fitting, low)) + 0.0
+
+
+def shares(values: Floats, decimals: int = 2) -> list[float]:
+    """Rounded so that they sum to exactly 1: the largest remainders round up."""
+    units = 10**decimals
+    exact = values / values.sum() * units
+    whole = np.floor(exact + 1e-9)
+    whole[np.argsort(whole - exact, kind="stable")[: round(units - whole.sum())]] += 1
+    return [round(x / units, decimals) for x in whole.tolist()]

@@ -1,0 +1,72 @@
+"""Jang's hybrid learning: least squares for the consequents, gradients for the terms.
+
+The consequents are solved exactly at every step, so the slope with respect to the terms is that of the
+best fit, and a quasi-Newton method can follow it.
+"""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from rulekit.diagnostics import RulekitError
+from rulekit.inference.batch import Floats
+from rulekit.inference.conclusions import Values
+from rulekit.inference.mamdani import Mamdani
+from rulekit.learn.optimisers.quasi_newton import descend
+from rulekit.learn.optimisers.space import Space
+from rulekit.learn.tuning import Tuning
+
+
+def anfis(tuning: Tuning, epochs: int) -> None:
+    stage = tuning.objective.engine.stages[-1]
+    if all(isinstance(said, Mamdani) for said in stage.conclusions.values()):
+        raise RulekitError(f"anfis needs Sugeno rules, but those of {tuning.job.name} conclude shapes", "use gradient")
+    values = {name: said for name, said in stage.conclusions.items() if isinstance(said, Values)}
+    slots = [slot for said in values.values() for numbers in (said.constants, said.coefficients) for slot in numbers.slots]
+    space = tuning.space
+    # A number with limits, or with an order to keep, is left to the gradient.
+    linear = np.array([slot for slot in np.unique(slots) if space.upper[slot] - space.lower[slot] == np.inf], np.intp)
+    latest = tuning.x.copy()
+
+    def solved(x: Floats) -> Floats:
+        x = x.copy()
+        x[linear] = latest[linear]
+        latest[:] = x
+        latest[linear] += _least_squares_step(tuning, values, linear, x) if len(linear) else 0
+        return latest.copy()
+
+    def of_terms(x: Floats) -> tuple[float, Floats]:
+        value, slope = tuning.with_slope(solved(x))
+        slope[linear] = 0
+        return value, slope
+
+    for _ in range(3):  # the prior's pull depends on the error that is left
+        x = solved(tuning.x)
+    if epochs and len(linear) < len(x):
+        lower, upper = space.lower.copy(), space.upper.copy()
+        lower[linear] = upper[linear] = x[linear]
+        only_terms = Space(lower, upper, space.simplexes, space.chains)
+        x = solved(descend(of_terms, x, only_terms, epochs, tuning.job.clock.tick, tuning.prior.likely))
+    tuning.offer(x)
+
+
+def _least_squares_step(tuning: Tuning, values: dict[str, Values], linear: Floats, x: Floats) -> Floats:
+    objective, theta = tuning.objective, tuning.vector.numbers(x)
+    stage, rates = objective.engine.stages[-1], tuning.vector.rates(theta)[linear, None]
+    objective.engine.tune(theta)
+    gram, pull, error = np.zeros((len(linear),) * 2), np.zeros(len(linear)), 0.0
+    for block, targets in zip(objective.blocks, objective.targets, strict=True):
+        done = objective.engine.forward(block)[-1]
+        for target in targets:
+            error += target.error(block, None)
+            if target.name in values:
+                residuals = target.truth[0] - block[target.name]
+                root = np.sqrt(target.weights) * ~np.isnan(residuals)
+                blended = done.firings[target.name], done.working[target.name], done.evaluator
+                design = values[target.name].jacobian(*blended, stage.settings["defuzzify"] == "weighted_sum", len(x))[linear]
+                design *= rates
+                design *= root
+                gram += design @ design.T
+                pull += design @ (np.nan_to_num(residuals) * root)
+    noise = error + tuning.floor
+    gram += noise * tuning.prior.curvature(linear) + np.eye(len(linear)) * (1e-13 * np.trace(gram) + 1e-300)
+    return cho_solve(cho_factor(gram, check_finite=False), pull - noise * tuning.prior.slope(x)[linear], check_finite=False)

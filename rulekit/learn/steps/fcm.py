@@ -1,0 +1,19 @@
+from rulekit.inference.batch import Floats
+from rulekit.learn.clustering import Clustering, c_means, spread_centres
+from rulekit.learn.job import Job
+
+
+def fcm(job: Job, clusters: int | str, fuzziness: float | None) -> None:
+    """Fuzzy c-means. It starts from the model's centres if it has any, as it does after `subtractive`."""
+    clustering, written = Clustering(job), job.spec.settings(job.model)["fuzziness"]
+    softness = fuzziness or (written if written > 1 else 2.0)
+
+    def find(points: Floats, weights: Floats, count: int) -> Floats:
+        return c_means(points, weights, spread_centres(points, weights, count, job.seed), softness)[0]
+
+    start = clustering.written_centres()
+    if start is None or clusters not in ("auto", len(start)):
+        start = spread_centres(clustering.points, clustering.data.weights, clustering.count(clusters, find, softness), job.seed)
+    centres, iterations = c_means(clustering.points, clustering.data.weights, start, softness)
+    clustering.write(centres, fuzziness or written)
+    job.remarks.append(f"fuzzy c-means settled on {len(centres)} clusters in {iterations} iterations")

@@ -1,0 +1,123 @@
+"""k-means: centres for a clusters model, or one Gaussian rule a cluster for a neuro-fuzzy one."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rulekit.analysis.data import Dataset
+from rulekit.inference.engine import Engine
+from rulekit.language import syntax as s
+from rulekit.learn.clustering import Clustering, k_means
+from rulekit.learn.gaussians import Bump, GaussianRule, read_rules, write_rules
+from rulekit.learn.job import Job, refuse_too_many
+from rulekit.learn.objective import Objective
+from rulekit.learn.steps.scg import scg
+from rulekit.learn.tuning import Tuning
+from rulekit.model.kinds import KINDS
+
+_MOST_RULES, _FOLDS, _SAMPLE, _TRIAL_ITERATIONS = 12, 4, 2000, 40
+#: No width starts below this share of its input's deviation.
+_NARROWEST = 0.4
+#: A condition stays if it is worth this much log likelihood.
+_CONDITION_COST = 1.0
+
+
+def kmeans(job: Job, rules: int | str) -> None:
+    if "near" in KINDS[job.model.kind].lines:
+        clustering, fuzziness = Clustering(job), job.spec.settings(job.model)["fuzziness"]
+        count = clustering.count(rules, lambda points, weights, count: k_means(points, weights, count, job.seed), fuzziness)
+        clustering.write(k_means(clustering.points, clustering.data.weights, count, job.seed), fuzziness)
+        return
+    job.tidy = _tidy
+    _grow(job, rules if isinstance(rules, int) else _best_count(job))
+
+
+def _grow(job: Job, count: int) -> None:
+    """Each class gets one rule, and the rest go to the classes with most rows for each rule."""
+    refuse_too_many(count, "kmeans", "ask for fewer rules")
+    names, values, data = job.complete()
+    deviations, rules = values.std(axis=1) + (values.std(axis=1) == 0), []
+    for output in job.outputs:
+        classes, sizes = np.unique(data.targets[output.name], return_counts=True)
+        allotted = np.ones(len(classes), int)
+        for _ in range(min(count, len(data)) - len(classes)):
+            allotted[np.argmax(np.sqrt(sizes) / allotted * (sizes > allotted))] += 1
+        for position, wanted in zip(classes.astype(int), allotted, strict=True):
+            rows = data.targets[output.name] == position
+            points, weights = values[:, rows] / deviations[:, None], data.weights[rows]
+            centres = k_means(points, weights, int(wanted), job.seed)
+            nearest = np.argmin([((points.T - centre) ** 2).sum(axis=1) for centre in centres], axis=0)
+            for at in np.unique(nearest):
+                spread = np.sqrt(np.average((points.T[nearest == at] - centres[at]) ** 2, 0, weights[nearest == at]))
+                pairs = zip((centres[at] * deviations).tolist(), (np.hypot(spread, _NARROWEST) * deviations).tolist(), strict=True)
+                bumps = {name: Bump(*pair) for name, pair in zip(names, pairs, strict=True)}
+                rules.append(GaussianRule(bumps, (s.concluding(output.name, output.categories[position]),)))
+    write_rules(job, rules, merge=False)
+
+
+def _error(job: Job, data: Dataset) -> float:
+    return Objective(Engine(job.spec, [job.name]), job.rows(data), data).error(np.empty(0))
+
+
+def _best_count(job: Job) -> int:
+    """By cross-validation. More rules must earn their place."""
+    data, classes = job.data.at_most(_SAMPLE, job.seed), len(np.unique(job.data.targets[job.outputs[0].name]))
+    best, lowest = classes, math.inf
+    for count in dict.fromkeys(min(classes * each, max(classes, _MOST_RULES)) for each in (1, 2, 4)):
+        if count > classes and (count > len(data) / 10 or job.clock.left < 0):
+            break
+        total = 0.0
+        for training, tested in data.inner_folds(_FOLDS, job.seed):
+            trial = replace(job, data=data.weighted(training), clock=job.clock.quiet(), hidden=[])
+            _grow(trial, count)
+            scg(tuning := Tuning(trial), _TRIAL_ITERATIONS, speedup=False)
+            trial.spec = tuning.parameters.applied(tuning.vector.numbers(tuning.x))
+            total += _error(trial, data.weighted(tested)) * tested.sum()
+        if total >= lowest * 0.97:
+            break
+        best, lowest = count, total
+    return best
+
+
+def _tidy(job: Job, was_tuned: bool) -> None:
+    """Drop the conditions that change nothing, merge like terms, and let the rest settle."""
+    data = job.data.at_most(_SAMPLE, job.seed)
+    engine = Engine(job.spec, [job.name])
+    objective, stage = Objective(engine, job.rows(data), data), engine.stages[0]
+    powers, lines = stage.powers, stage.conditions.nodes  # type: ignore[attr-defined]
+    is_open = np.array([not rule.fixed for rule in stage.rules])[:, None]
+
+    def cost() -> float:
+        return data.evidence / 2 * math.log(objective.error(np.empty(0)) + 0.05) + _CONDITION_COST * np.count_nonzero(powers)
+
+    about = np.array([s.variables_in(node)[0] for node in lines])
+    whole_inputs = [is_open & (about == name) for name in reversed(job.inputs)]
+    singles = [is_open & (np.arange(len(lines)) == line) for line in reversed(range(len(lines)))]
+    lowest = cost()
+    for dropped in whole_inputs + singles:
+        before = powers.copy()
+        powers[dropped] = 0
+        if powers.any(axis=1)[is_open[:, 0]].all() and (now := cost()) < lowest:
+            lowest = now
+        else:
+            powers[:] = before
+    kept = [set(about[line > 0]) for line in powers[is_open[:, 0]]]
+    rules = [rule._replace(bumps={n: b for n, b in rule.bumps.items() if n in names}) for rule, names in zip(read_rules(job), kept, strict=True)]
+    write_rules(job, rules, merge=True)
+    _merge_repeats(job)
+    job.tidy = None
+    if was_tuned:
+        scg(tuning := Tuning(job), _TRIAL_ITERATIONS, speedup=False)
+        tuning.finish()
+
+
+def _merge_repeats(job: Job) -> None:
+    """Rules that came to have the same conditions become one, with their class weights added."""
+    said: dict[tuple[s.Expression | None, str], dict[str, float]] = {}
+    for rule in (rule for rule in job.model.rules if not rule.fixed):
+        for conclusion in (c for c in rule.conclusions if isinstance(c, s.Degrees)):
+            weights = said.setdefault((rule.condition, conclusion.variable), {})
+            weights.update({name: round(weights.get(name, 0.0) + weight, 9) for name, weight in conclusion.degrees})
+    job.clear()
+    job.add(s.Rule(condition, (s.Degrees(output, tuple(weights.items())),)) for (condition, output), weights in said.items())

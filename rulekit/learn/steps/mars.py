@@ -1,0 +1,60 @@
+"""MARS, alone or on top of a stack."""
+
+import numpy as np
+
+from rulekit.language import syntax as s
+from rulekit.learn.features import Features
+from rulekit.learn.job import Job
+from rulekit.learn.splines import Fit, Hinge, fit_splines
+
+_MOST_ROWS = 200_000
+#: Rounding the coefficients may add this share to the error.
+_ROUNDING_COST = 1e-4
+
+
+def mars(job: Job, max_terms: int | str, degree: int, in_sample: bool) -> None:
+    # A lower model's answers on its own training rows flatter it, and the top would learn to trust it too much.
+    batch = job.out_of_fold() if job.out_of_fold and not in_sample else job.rows()
+    names = job.varying_inputs(batch)
+    data, closed = job.data, {rule.conclusions[0].variable for rule in job.model.rules if rule.fixed}
+    job.complete(batch)
+    whole = ~np.isnan(sum(batch[name] for name in names))
+    formulas = []
+    for output in (output for output in job.outputs if output.name not in closed):
+        rows = np.flatnonzero(whole & ~np.isnan(data.targets[output.name]))
+        rows = rows if len(rows) <= _MOST_ROWS else np.sort(np.random.default_rng(job.seed).choice(rows, _MOST_ROWS, replace=False))
+        features = Features(job.spec, names, batch.take(rows))
+        most = int(np.clip(2 * len(names) * degree + 11, 21, 41)) if isinstance(max_terms, str) else max_terms
+        owners, evidence = [name for name, _ in features.meanings], data.evidence * len(rows) / len(data)
+        fit = fit_splines(features.lines, owners, data.targets[output.name][rows], data.weights[rows], evidence, most, degree, job.clock.tick)
+        formulas.append(s.Rule(None, (s.Assign(output.name, _formula(fit, features)),), form="formula"))
+        job.remarks.append(f"the formula for {output.name} has {len(fit.terms)} terms and a GCV R² of {fit.gcv_r2:.3f}")
+    job.clear()
+    job.add(formulas)
+
+
+def _formula(fit: Fit, features: Features) -> s.Expression:
+    # A straight line is written as `x` itself, and its offset joins the intercept.
+    offsets = np.array([term[0].knot if len(term) == 1 and term[0].is_linear else 0.0 for term in fit.terms])
+    for digits in range(2, 16):
+        rounded = np.array([float(f"{value:.{digits}g}") for value in fit.coefficients])
+        shift = fit.sensitivity[0] @ (fit.coefficients - rounded) / fit.sensitivity[0, 0]  # keeps the mean where it was
+        intercept = float(f"{rounded[0] + shift - rounded @ offsets:.{digits + 1}g}")
+        rounded[0] = intercept + rounded @ offsets
+        if ((fit.sensitivity @ (rounded - fit.coefficients)) ** 2).sum() < _ROUNDING_COST:
+            break
+    order = sorted(range(1, len(fit.terms)), key=lambda at: (len(fit.terms[at]), sorted(hinge[:3] for hinge in fit.terms[at])))
+    terms = [(float(rounded[at]), tuple(_factor(h, features, len(fit.terms[at]) == 1) for h in fit.terms[at])) for at in order]
+    return s.sum_of([(intercept + 0.0, ()), *terms])
+
+
+def _factor(hinge: Hinge, features: Features, is_alone: bool) -> s.Expression:
+    name, category = features.meanings[hinge.column]
+    if category is not None:
+        return s.Call("degree", (s.Is(name, (category,)),))
+    x = s.Reference(name)
+    if hinge.is_linear and (is_alone or not hinge.knot):
+        return x
+    if hinge.direction < 0:
+        return s.Call("max", (0.0, s.Chain(("+", "-"), (hinge.knot, x))))
+    return s.Call("max", (0.0, s.Chain(("+", "-" if hinge.knot > 0 else "+"), (x, abs(hinge.knot))) if hinge.knot else x))

@@ -1,0 +1,116 @@
+"""Places reference points, and grows one rule for each."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from rulekit.inference.batch import Batch, Floats
+from rulekit.language import syntax as s
+from rulekit.learn.features import indicators
+from rulekit.learn.job import Job, refuse_too_many
+from rulekit.learn.partition import divide, match_tests, move_terms
+from rulekit.learn.rounding import shares, short, short_apart
+from rulekit.learn.steps.wang_mendel import grow_from_rows
+from rulekit.model.kinds import KINDS
+
+_MOST_POINTS, _GRADES, _FAVOUR = 7, 3, 0.25
+#: This leaves room for a second model within 60 rules.
+_MOST_RULES = 50
+_ROWS_A_CELL = 5
+
+
+def references(job: Job, points: int | str, place: str, conditions: int | str) -> None:
+    batch = job.rows()
+    names = job.varying_inputs(batch)
+    open_rules = [rule for rule in job.model.rules if not rule.fixed]
+    if open_rules:
+        read = job.spec.flows[job.name].inputs
+        for name in dict.fromkeys(map(job.spec.owner_of_terms, (name for name in names if name in read))):
+            sharers = [batch[other] for other in names if job.spec.owner_of_terms(other) == name]
+            move_terms(job, name, sharers[0], place)
+        names = [name for name in names if name not in read]
+        if not names or any(len(s.conjuncts(rule.condition)) > 1 for rule in open_rules):
+            return
+    if not KINDS[job.model.kind].grades:
+        grow_from_rows(job, points, place)
+        return
+    rows = float(len(job.data))
+    if isinstance(conditions, str):  # a full grid can follow any surface, but needs few inputs and many rows
+        conditions = 2 if len(names) == 2 and rows >= 16 * _ROWS_A_CELL and not open_rules else 1
+    counts = dict.fromkeys(names, points) if isinstance(points, int) else _budget(job, names, batch, conditions)
+    sizes = [len(job.spec.variables[name].members) or count for name, count in counts.items()]
+    refuse_too_many(math.prod(sizes[:conditions]) + sum(sizes[conditions:]), "references", "ask for fewer points or conditions")
+    tests = [divide(job, name, batch, count, place) for name, count in counts.items()]
+    _grow(job, batch, [tests[:conditions], *([some] for some in tests[conditions:])])
+
+
+def _budget(job: Job, names: list[str], batch: Batch, conditions: int) -> dict[str, int]:
+    """How many points each input gets: more where it matters more, and no more than the rows and a reader can bear."""
+    rows = job.data.evidence
+    if conditions >= len(names) > 1:
+        return dict.fromkeys(names, int(np.clip(min(_MOST_RULES, rows / _ROWS_A_CELL) ** (1 / len(names)), 2, _MOST_POINTS)))
+    most = float(np.clip(math.sqrt(rows) / 2, 2, _MOST_POINTS))
+    counts, left = {}, _MOST_RULES
+    for name in names:
+        standing = (max(job.importance[name], 0) / 100) ** _FAVOUR if job.importance else min(1, (_MOST_RULES / len(names) - 3) / 4)
+        count = round(min(3 + (most - 3) * max(standing, 0), most))
+        left -= min(count, len(np.unique(batch[name][:2000])))
+        if left >= 0 or not job.importance:
+            counts[name] = count
+    return counts
+
+
+def _grades(job: Job, output: s.Variable) -> tuple[tuple[str, ...], Floats]:
+    """The output's grades, and each row's right answer as degrees over them."""
+    actual = job.data.targets[output.name]
+    if output.categories:
+        return output.categories, indicators(actual, len(output.categories))
+    if not output.members:
+        low, high = float(np.nanmin(actual)), float(np.nanmax(actual))
+        job.add_terms(output.name, short_apart(np.linspace(low, high, _GRADES), high - low))
+    terms = sorted(job.spec.variables[output.name].members, key=lambda term: term.definition)  # type: ignore[arg-type,return-value]
+    utilities = [term.definition for term in terms]
+    degrees = [np.interp(actual, utilities, line) for line in np.eye(len(terms))]  # type: ignore[arg-type]
+    return tuple(term.name for term in terms), np.nan_to_num(degrees).T
+
+
+def _grow(job: Job, batch: Batch, grids: list[list[list[s.Is]]]) -> None:
+    """Each rule starts from the average of the rows that match it, drawn towards its neighbours where they are few."""
+    weights, grades = job.data.weights, {output.name: _grades(job, output) for output in job.outputs}
+    truth = np.hstack([degrees for _, degrees in grades.values()])
+    overall = weights @ truth / weights.sum()
+    taken, grown = {rule.condition for rule in job.model.rules}, []
+    for grid in grids:
+        totals = _totals([match_tests(job, tests, batch) for tests in grid], np.column_stack([truth, np.ones(len(truth))]) * weights[:, None])
+        nearby = totals
+        for axis in (axis for axis, tests in enumerate(grid) if not job.spec.variables[tests[0].variable].categories):
+            steps = np.arange(len(grid[axis]))
+            nearby = np.moveaxis(np.tensordot(0.1 ** np.abs(steps[:, None] - steps), nearby, (1, axis)), 0, axis)
+        guess = (nearby[..., :-1] + 1e-3 * overall) / (nearby[..., -1:] + 1e-3)
+        means = ((totals[..., :-1] + 2 * guess) / (totals[..., -1:] + 2)).reshape(-1, truth.shape[1])
+        strength = math.sqrt(totals[..., -1].reshape(-1) @ ((means - overall) ** 2).sum(axis=1) / weights.sum())
+        grown += [(s.joined("and", cell), mean, strength) for cell, mean in zip(product(*grid), means, strict=True)]
+    strongest = max(strength for *_, strength in grown) or 1.0
+    rules = []
+    for condition, mean, strength in grown:
+        parts = np.split(mean + 1e-9, np.cumsum([len(names) for names, _ in grades.values()])[:-1])
+        conclusions = tuple(
+            s.Degrees(output, tuple((name, x) for name, x in zip(names, shares(part), strict=True) if x))
+            for (output, (names, _)), part in zip(grades.items(), parts, strict=True)
+        )
+        if condition not in taken:
+            rules.append(s.Rule(condition, conclusions, max(short(strength / strongest, 1.0, 2), 0.05)))
+    job.add(rules)
+
+
+def _totals(matches: list[Floats], values: Floats) -> Floats:
+    """For each cell of the grid, the sum of `values` over the rows, each counted as far as it matches."""
+    cells = math.prod(map(len, matches))
+    totals, step = np.zeros((cells, values.shape[1])), max(1, 4_000_000 // cells)
+    for start in range(0, len(values), step):
+        firing = np.ones((1, len(values[start : start + step])))
+        for match in matches:
+            firing = (firing[:, None] * match[:, start : start + step]).reshape(-1, firing.shape[1])
+        totals += firing @ values[start : start + step]
+    return totals.reshape(*map(len, matches), -1)

@@ -1,0 +1,21 @@
+from itertools import islice
+
+from rulekit.inference.batch import Floats
+from rulekit.learn.optimisers.scg import scaled_conjugate_gradient, within_box
+from rulekit.learn.tuning import Tuning
+
+
+def scg(tuning: Tuning, iterations: int, speedup: bool) -> None:
+    """Scaled conjugate gradient on centres, widths and class weights."""
+    units, (lower, upper) = tuning.prior.likely, tuning.space.box(tuning.x)
+
+    def in_units(scaled: Floats) -> tuple[float, Floats]:
+        value, slope = tuning.with_slope(scaled * units)
+        return value, slope * units
+
+    function, inward, outward = within_box(in_units, lower / units, upper / units)
+    free = inward(tuning.x / units)
+    for done, (free, _) in enumerate(islice(scaled_conjugate_gradient(function, free, speedup), iterations), 1):  # noqa: B007, B020
+        if not tuning.job.clock.tick(done / iterations):
+            break
+    tuning.offer(tuning.space.project(outward(free) * units))

@@ -1,0 +1,102 @@
+"""Keeps the inputs that a random forest finds most useful."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+from sklearn import config_context
+from sklearn.tree import DecisionTreeRegressor
+
+from rulekit.analysis.data import Dataset
+from rulekit.inference.batch import Batch, Floats
+from rulekit.language import syntax as s
+from rulekit.learn.features import Features, target_matrix
+from rulekit.learn.job import Job
+from rulekit.learn.usage import without_unused_terms
+from rulekit.model.kinds import KINDS
+from rulekit.names import listing
+
+_FOLDS, _TREES, _MOST_ROWS, _ROWS_A_TREE = 5, 8, 5000, 1000
+_LEAF_SIZES = (3, 10, 30)
+#: `keep = auto` keeps at most this many, each with at least this share of the best one's importance.
+_MOST_KEPT, _LEAST_SHARE = 14, 0.01
+
+
+_remembered: dict[object, dict[str, float]] = {}
+
+
+def importances(features: Features, targets: Floats, data: Dataset, seed: int) -> dict[str, float]:
+    """How much the forest's held-out error grows when an input is shuffled, scaled so that the best is 100."""
+    values, random = features.single_precision(), np.random.default_rng(seed)
+    folds = list(data.inner_folds(_FOLDS, seed)) or [(data.weights, data.weights)]
+
+    def forest(weights: Floats, leaf: int) -> list[DecisionTreeRegressor]:
+        trees = []
+        for _ in range(_TREES):
+            drawn = random.choice(len(weights), min(int(np.count_nonzero(weights)), _ROWS_A_TREE), p=weights / weights.sum())
+            tree = DecisionTreeRegressor(min_samples_leaf=leaf, max_features=0.4, random_state=random.integers(2**31))
+            trees.append(tree.fit(values[drawn], targets[drawn], check_input=bool(features.has_gaps)))
+        return trees
+
+    def errors(trees: list[DecisionTreeRegressor], rows: Floats, tested: Floats) -> Floats:
+        said = sum(tree.tree_.predict(rows).reshape(len(rows), -1) for tree in trees) / len(trees)
+        return ((said.reshape(-1, *targets[tested > 0].shape) - targets[tested > 0]) ** 2).sum(axis=2) @ tested[tested > 0]
+
+    with config_context(skip_parameter_validation=True):
+        grown = [[forest(training, leaf) for training, _ in folds] for leaf in _LEAF_SIZES]
+    plain = np.array([[errors(trees, values[w > 0], w)[0] for trees, (_, w) in zip(some, folds, strict=True)] for some in grown])
+    best = int(plain.sum(axis=1).argmin())
+    growth = dict.fromkeys(features.inputs, 0.0)
+    for name in features.inputs:
+        for trees, (_, tested), before in zip(grown[best], folds, plain[best], strict=True):
+            rows = values[tested > 0]
+            repeats = max(1, min(5, 1000 // len(rows)))
+            shuffled, order = np.tile(rows, (repeats, 1)), np.concatenate([random.permutation(len(rows)) for _ in range(repeats)])
+            shuffled[:, features.columns_of(name)] = rows[:, features.columns_of(name)][order]
+            growth[name] += float(errors(trees, shuffled, tested).mean() - before)
+    top = max(*growth.values(), 1e-300)
+    return {name: 100 * growth[name] / top for name in sorted(growth, key=lambda name: -growth[name])}
+
+
+def ranking(job: Job, batch: Batch | None = None) -> dict[str, float]:
+    """`batch` holds the inputs, if not as the job's own rows do."""
+    known = np.flatnonzero(~np.isnan(sum(job.data.targets[output.name] for output in job.outputs)))
+    data = replace(job.data, batch=batch or job.rows()).take(known).at_most(_MOST_ROWS, job.seed)
+    features, targets = Features(job.spec, job.varying_inputs(data.batch), data.batch), target_matrix(job.outputs, data)
+    # Drafts of several kinds, tried on the same folds, all ask the same question.
+    parts = features.lines, targets, data.weights, np.array([job.seed]), np.zeros(0) if data.groups is None else data.groups
+    question = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest(), tuple(features.meanings)
+    if question not in _remembered:
+        if len(_remembered) > 32:
+            _remembered.clear()
+        _remembered[question] = importances(features, targets, data, job.seed)
+    return _remembered[question]
+
+
+def select(job: Job, keep: int | str) -> None:
+    if len(job.inputs) <= (2 if isinstance(keep, str) else keep):
+        return
+    job.importance = ranked = ranking(job)
+    useful = sum(importance > 100 * _LEAST_SHARE for importance in ranked.values())
+    job.inputs = list(ranked)[: min(max(useful, 2), _MOST_KEPT) if isinstance(keep, str) else keep]
+    job.remarks.append(f"{job.name} keeps " + listing(f"{name} ({max(ranked[name], 0):.0f})" for name in job.inputs))
+    if job.has_rules:
+        _drop_other_inputs(job)
+
+
+def _drop_other_inputs(job: Job) -> None:
+    """Open rules about the inputs that were not kept go, if the model can stand without them."""
+    model, flow = job.model, job.spec.flows[job.name]
+    dropped = set(flow.inputs) - set(job.inputs) - set(flow.outputs)
+
+    def reads(member: s.Node) -> set[str]:
+        if not isinstance(member, s.Rule) or member.fixed:
+            return {member.variable} if isinstance(member, s.Attribute) and not member.fixed else set()
+        return {c.variable for c in member.conclusions} if KINDS[model.kind].backwards else set(s.variables_in(member.condition))
+
+    if KINDS[model.kind].ordered or any(reads(member) & dropped and reads(member) - dropped for member in model.members):
+        return
+    kept = replace(model, members=tuple(member for member in model.members if not reads(member) & dropped))
+    if any(rule.condition is not None for rule in kept.rules):
+        spec = job.spec.replacing(kept)
+        job.spec = without_unused_terms(spec, dropped) if job.spec.learned else spec

@@ -1,0 +1,53 @@
+"""Chiu's subtractive clustering: centres for a clusters model, or Takagi-Sugeno rules for a fuzzy one."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rulekit.language import syntax as s
+from rulekit.learn.clustering import Clustering, within_count
+from rulekit.learn.gaussians import Bump, GaussianRule, write_rules
+from rulekit.learn.job import Job
+from rulekit.learn.steps.anfis import anfis
+from rulekit.learn.tuning import Tuning
+from rulekit.model.kinds import KINDS
+
+_MOST_RULES, _MOST_LEVELS, _ROWS_A_NUMBER = 12, 7, 4
+
+
+def subtractive(job: Job, radius: float | str) -> None:
+    if "near" not in KINDS[job.model.kind].lines:
+        _grow_fuzzy_rules(job, radius)
+        return
+    clustering = Clustering(job)
+    centres, _ = within_count(clustering.points, clustering.data.weights, radius, _MOST_RULES if job.outputs else _MOST_LEVELS)
+    clustering.write(centres, job.spec.settings(job.model)["fuzziness"])
+
+
+def _grow_fuzzy_rules(job: Job, radius: float | str) -> None:
+    """Clusters are sought among inputs and outputs together, so that each is a region where the answer is alike."""
+    names, values, data = job.complete()
+    outputs = job.outputs
+    most = int(np.clip(len(data) / (_ROWS_A_NUMBER * (len(names) + 1)), 2, _MOST_RULES))
+    joint = np.vstack([values, *(data.targets[output.name] for output in outputs)])
+    classes = next((output for output in outputs if output.categories), None)
+    parts = [data.targets[classes.name] == k for k in np.unique(data.targets[classes.name])] if classes else [slice(None)]
+    rules = []
+    for rows in parts:
+        centres, used = within_count(joint[:, rows], data.weights[rows], radius, max(1, most // len(parts)))
+        widths = used * np.maximum(np.ptp(values[:, rows], axis=1), np.ptp(values, axis=1) / 2) / math.sqrt(8)
+        for centre in centres.tolist():
+            conclusions = tuple(
+                s.concluding(v.name, v.categories[int(x)])
+                if v.categories
+                else s.Assign(v.name, s.sum_of([(x, ()), *((0.0, (s.Reference(name),)) for name in names)]))
+                for v, x in zip(outputs, centre[len(names) :], strict=True)
+            )
+            rules.append(GaussianRule({n: Bump(c, w or 1.0) for n, c, w in zip(names, centre, widths.tolist(), strict=False)}, conclusions))
+    write_rules(job, rules, merge=True)
+    if "conjunction" not in dict(job.model.options):
+        job.spec = job.spec.replacing(replace(job.model, options=(*job.model.options, ("conjunction", "product"))))
+    if not all(output.categories for output in outputs):
+        anfis(tuning := Tuning(job, ("degrees",)), epochs=0)
+        tuning.finish()

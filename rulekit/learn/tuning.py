@@ -1,0 +1,165 @@
+"""What the tuning steps share: the numbers as a vector, the loss, the promises, and rounding at the end."""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+
+from rulekit import jit
+from rulekit.inference.batch import Batch, Floats
+from rulekit.inference.engine import Engine
+from rulekit.language import syntax as s
+from rulekit.learn.clock import Clock
+from rulekit.learn.guard import Guard, concerning
+from rulekit.learn.job import Job
+from rulekit.learn.objective import Objective
+from rulekit.learn.optimisers.cmaes import CMAES
+from rulekit.learn.optimisers.quasi_newton import descend
+from rulekit.learn.parameters import Freedom, Parameters
+from rulekit.learn.prior import Prior
+from rulekit.learn.rounding import decimals_for, shares
+from rulekit.learn.vector import Vector
+from rulekit.model.spec import Spec
+
+#: Beyond this many distinct rows, more no longer change the numbers at the precision that is written.
+MOST_ROWS = 50_000
+#: Rounding may cost this share of the error.
+_ROUNDING_COST = 0.003
+_PROMISE_ROUNDS = 10
+
+
+def with_targets(answered: Batch, targets: dict[str, Floats], spec: Spec) -> Batch:
+    """Right answers show an output's range better than an untrained model does."""
+    batch = answered.take(slice(None))
+    for name, values in targets.items():
+        if not spec.variables[name].categories:
+            batch[name][:] = values
+    return batch
+
+
+class Tuning:
+    """Steps that follow each other with the same limits share one of these, and so one starting point."""
+
+    def __init__(self, job: Job, only: tuple[str, ...] | None = None, stay_within: float | None = None, caution: float = 1.0) -> None:
+        jit.always_compile()
+        self.job, self.limits = job, (only, stay_within, caution)
+        models, self.data = [*job.hidden, job.name], job.data.at_most(MOST_ROWS, job.seed)
+        rows = job.rows(self.data, models)
+        answered, untouched = _survey(job.spec, models, rows)
+        promises = concerning(job.spec, models)
+        monotone = [name for promise in promises if isinstance(promise, s.Monotone) for name in promise.inputs]
+        ranges = with_targets(answered, {v.name: self.data.targets[v.name] for v in job.outputs}, job.spec)
+        freedom = Freedom(models, ranges, only, job.protected, () if promises else untouched, monotone, job.tidy is None)
+        self.parameters = parameters = Parameters(job.spec, freedom)
+        self.objective = Objective(Engine(parameters.spec, models), rows, self.data)
+        self.guard = Guard(parameters.spec, promises) if promises else None
+        self.vector = vector = Vector(parameters, stay_within)
+        self.space, self.x = vector.space, vector.space.project(vector.start)
+        # Numbers that a step has just grown carry no knowledge of their own, and nor do those that do not fit.
+        is_written = any(rule.span for name in models for rule in job.spec.models[name].rules if not rule.fixed)
+        trust = math.sqrt(max(0.0, 1 - self.objective.error(parameters.array("start")))) if is_written else 0.0
+        self.prior = Prior(parameters, vector.start, caution / self.data.evidence, trust)
+        # Where an exact fit is within reach of chance, reaching it proves little.
+        self.floor = 1e-12 + (caution > 0) * (0.05 if self.objective.has_classes else 0.1 * min(1, self.space.dimensions / len(self.data)) ** 4)
+
+    def loss(self, x: Floats) -> float:
+        return self.judged(x)[0]
+
+    def judged(self, x: Floats) -> tuple[float, bool]:
+        """The loss, which is the negative log posterior for one row, and whether the watched promises hold."""
+        theta = self.vector.numbers(x)
+        value = math.log(self.objective.error(theta) + self.floor) / 2 + self.prior.cost(x)
+        penalty, kept = self.guard.shortfall(theta) if self.guard else (0.0, True)
+        return value + penalty, kept
+
+    def with_slope(self, x: Floats) -> tuple[float, Floats]:
+        if not self.objective.is_differentiable:
+            value, steps = self.loss(x), np.where(x + 1e-7 > self.space.upper, -1e-7, 1e-7)
+            return value, np.array([(self.loss(x + step * (np.arange(len(x)) == at)) - value) / step for at, step in enumerate(steps)])
+        theta = self.vector.numbers(x)
+        error, slope = self.objective.with_slope(theta)
+        slope /= 2 * (error + self.floor)
+        value = math.log(error + self.floor) / 2 + self.prior.cost(x)
+        value += self.guard.shortfall(theta, slope)[0] if self.guard else 0.0
+        return value, np.nan_to_num(slope * self.vector.rates(theta)) + self.prior.slope(x)
+
+    def descend(self, iterations: int, clock: Clock) -> None:
+        self.offer(descend(self.with_slope, self.x, self.space, iterations, clock.tick, self.prior.likely))
+
+    def evolve(self, strategy: CMAES, generations: int, clock: Clock) -> None:
+        best, (lowest, was_kept) = self.x, self.judged(self.x)
+        for generation in range(generations):
+            samples = strategy.ask()
+            losses = np.empty(len(samples))
+            for at in range(len(samples)):
+                losses[at], kept = self.judged(samples[at])
+                for _ in range(3 if was_kept else 0):  # a sample that breaks a promise is drawn again
+                    if not kept:
+                        samples[at] = strategy.ask(1)[0]
+                        losses[at], kept = self.judged(samples[at])
+                if losses[at] < lowest:
+                    best, lowest, was_kept = samples[at].copy(), losses[at], kept
+            strategy.tell(samples, losses)
+            if not clock.tick((generation + 1) / generations) or strategy.spread < 1e-7:
+                break
+        self.x = best
+        self.offer(self.space.project(strategy.mean))
+
+    def offer(self, x: Floats) -> None:
+        if self.loss(x) <= self.loss(self.x):
+            self.x = x
+
+    def keep_promises(self) -> None:
+        for round_number in range(_PROMISE_ROUNDS if self.guard and len(self.x) else 0):
+            assert self.guard
+            theta = self.vector.numbers(self.x)
+            if self.guard.kept_by(self.parameters.applied(theta), theta, watch=True):
+                return
+            self.guard.strength = min(3.0**round_number, 1e4)
+            # A promise outranks the time limit, since a file that breaks one is not written at all.
+            self.descend(100, Clock())
+            if round_number > 1 and any(item.role == "threshold" for item in self.parameters.items):
+                self.evolve(CMAES(self.x, 0.05, np.random.default_rng(self.job.seed + round_number), self.space), 40, Clock())
+
+    def finish(self) -> None:
+        """Write the shortest numbers that fit as well, and that keep the promises, into the job."""
+        if not len(self.x):
+            return
+        self.keep_promises()
+        allowed = self.objective.error(self.vector.numbers(self.x)) * (1 + _ROUNDING_COST) + 1e-12
+        for digits in range(2, 11):
+            theta = self._rounded(digits)
+            point = self.vector.point(theta)
+            if np.allclose(self.space.project(point), point, 0, 1e-9) and self.objective.error(theta) <= allowed:
+                if not self.guard or self.guard.kept_by(self.parameters.applied(theta), theta) or digits > 6:
+                    break
+        self.job.spec = self.parameters.applied(theta)
+
+    def _rounded(self, digits: int) -> Floats:
+        theta, items = self.vector.numbers(self.x), self.parameters.items
+        lower, upper = self.vector.numbers(self.space.lower), self.vector.numbers(self.space.upper)
+        rounded = np.empty_like(theta)
+        for at, (value, item) in enumerate(zip(theta.tolist(), items, strict=True)):
+            decimals = decimals_for(max(value, 0.1) if item.role == "weight" else item.scale, digits)
+            unit, short = 10.0**-decimals, round(value, decimals)
+            short = round(short + unit * ((short < lower[at] - unit * 1e-6) * 1 - (short > upper[at] + unit * 1e-6) * 1), decimals)
+            is_unmoved = abs(value - item.start) < unit / 2 and isinstance(item.start, s.Literal)
+            rounded[at] = item.start if is_unmoved else short + 0.0
+        for group in (group for groups in self.space.simplexes for group in groups):
+            if abs(rounded[group].sum() - 1) > 1e-13:
+                rounded[group] = shares(theta[group], digits)
+        return rounded
+
+
+def _survey(spec: Spec, models: list[str], rows: Batch) -> tuple[Batch, set[tuple[str, int]]]:
+    """The rows with their answers, and the rules that none of them fires."""
+    engine = Engine(spec, models)
+    blocks = engine.blocks(rows)
+    fired: dict[str, set[int]] = defaultdict(set)
+    for block in blocks:
+        for stage, done in zip(engine.stages, engine.forward(block), strict=True):
+            fired[stage.model.name].update(id(stage.rules[at]) for at in stage.fired_rules(done))
+    # What a hidden model answers is about to change, and with it the rules that fire below it.
+    settled = [name for name in models if not set(spec.feeding(name)) & set(models)]
+    untouched = {(name, at) for name in settled for at, rule in enumerate(spec.models[name].rules) if id(rule) not in fired[name]}
+    return Batch.joined(blocks), untouched

@@ -1,0 +1,38 @@
+"""Which rules and terms a learner may take away or move."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from rulekit.analysis.usage import terms_in_use, terms_named
+from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
+
+
+def pinned_terms(spec: Spec) -> set[tuple[str, str]]:
+    """(owner, term) for each term that is fixed, or that a fixed rule names."""
+    rules = [rule for model in spec.models.values() for rule in model.rules if rule.fixed]
+    fixed = {(spec.owner_of_terms(v.name), term.name) for v in spec.variables.values() for term in v.members if term.fixed}
+    return fixed | terms_named(spec, rules)
+
+
+def without_rules(spec: Spec, name: str) -> Spec:
+    """The model with only its fixed rules. A `predict` that is never written keeps its inputs and outputs known."""
+    model, flow = spec.models[name], spec.flows[name]
+    is_open = lambda member: isinstance(member, (s.Rule, s.Attribute)) and not member.fixed  # noqa: E731
+    kept = [m for m in model.members if not (is_open(m) or isinstance(m, s.TreeStart))]
+    kept = [m for m in kept if not isinstance(m, s.Table) or all(rule.fixed for rule in m.rules)]
+    if not any(isinstance(member, s.Predict) for member in kept):
+        kept.insert(0, s.Predict(flow.outputs, flow.candidates))
+    return spec.replacing(replace(model, members=tuple(kept)))
+
+
+def without_unused_terms(spec: Spec, names: Iterable[str]) -> Spec:
+    """A lone reference point cannot stand, so a variable keeps all of its points if one is in use."""
+    used = terms_in_use(spec)
+    for name in names:
+        owner, terms = spec.owner_of_terms(name), spec.variables[name].members
+        kept = [term for term in terms if term.fixed or (owner, term.name) in used]
+        has_point = any(isinstance(term.definition, float) for term in kept)
+        kept = [term for term in terms if term in kept or (has_point and isinstance(term.definition, float))]
+        spec = spec.with_variable(name, members=tuple(kept)) if len(kept) < len(terms) else spec
+    return spec

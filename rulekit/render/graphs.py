@@ -1,0 +1,126 @@
+"""Graphviz diagrams: cards made of HTML-like tables, small vector plots inside them, and saving."""
+
+import html
+import textwrap
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import graphviz
+
+from rulekit.diagnostics import printable
+from rulekit.files import PathLike, suffix_of, write_bytes
+
+FONT = "Helvetica"
+INK, SOFT, FAINT, PAPER, ACCENT = "#1b1f24", "#5b6470", "#d5d9de", "#f3f5f7", "#1f4e79"
+FORMATS = (".svg", ".png", ".pdf", ".dot")
+#: Inches. A larger picture is scaled down to fit.
+_LARGEST = "60,60"
+
+_in_use = threading.Lock()  # Graphviz keeps global state
+
+
+def escaped(text: str) -> str:
+    """Graphviz reads backslashes even in HTML labels."""
+    return html.escape(printable(" ".join(text.split()))).replace("\\", "\\\\") or " "
+
+
+def words(text: str, size: float = 10, colour: str = INK, bold: bool = False, width: int = 44, most_lines: int = 6) -> str:
+    lines = textwrap.wrap(text, width, max_lines=most_lines, placeholder=" …", break_on_hyphens=False) or [""]
+    inner = '<br align="left"/>'.join(f"<b>{escaped(line)}</b>" if bold else escaped(line) for line in lines)
+    end = '<br align="left"/>' if len(lines) > 1 else ""
+    return f'<font point-size="{size}" color="{colour}">{inner}{end}</font>'
+
+
+def cell(content: str = " ", align: str = "left", span: int = 1, **attributes: object) -> str:
+    more = "".join(f' {name}="{value}"' for name, value in attributes.items() if value)
+    return f'<td align="{align}" colspan="{span}"{more}>{content}</td>'
+
+
+def bar(share: float, width: int = 48, colour: str = ACCENT) -> str:
+    filled = round(min(max(share, 0.0), 1.0) * width)
+    parts = ((filled, colour), (width - filled, FAINT))
+    cells = "".join(f'<td fixedsize="true" width="{w}" height="7" bgcolor="{c}"></td>' for w, c in parts if w)
+    return f'<table border="0" cellspacing="0" cellpadding="0" fixedsize="true" width="{width}" height="7"><tr>{cells}</tr></table>'
+
+
+def card(rows: Iterable[Sequence[str]], border: int = 1, fill: str = "", colour: str = SOFT) -> str:
+    body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)
+    filled = f' bgcolor="{fill}"' if fill else ""
+    return f'<<table style="rounded" border="{border}" color="{colour}" cellborder="0" cellspacing="2" cellpadding="2"{filled}>{body}</table>>'
+
+
+class Sketch:
+    """Lines, areas and text in a box, in Graphviz's own drawing language. x and y run from 0 to 1."""
+
+    def __init__(self, left: float, bottom: float, width: float, height: float) -> None:
+        self.left, self.bottom, self.width, self.height = left, bottom, width, height
+        self.operations: list[str] = []
+
+    def _points(self, xs: Iterable[float], ys: Iterable[float]) -> str:
+        points = [f"{self.left + x * self.width:.1f} {self.bottom + y * self.height:.1f}" for x, y in zip(xs, ys, strict=True)]
+        return f"{len(points)} {' '.join(points)}"
+
+    @staticmethod
+    def _text(text: str) -> str:
+        return f"{len(text.encode())} -{text}"
+
+    def line(self, xs: Iterable[float], ys: Iterable[float], colour: str = INK, width: float = 1) -> None:
+        self.operations.append(f"S {self._text(f'setlinewidth({width})')} c {self._text(colour)} L {self._points(xs, ys)}")
+
+    def area(self, xs: Sequence[float], ys: Sequence[float], colour: str) -> None:
+        outline = self._points([xs[0], *xs, xs[-1]], [0, *ys, 0])
+        self.operations.append(f"S {self._text('setlinewidth(0.2)')} c {self._text(colour)} C {self._text(colour)} P {outline}")
+
+    def label(self, x: float, y: float, text: str, side: int = 0, colour: str = SOFT, size: float = 8) -> None:
+        """`side` is -1 to start at the point, 0 to centre on it and 1 to end at it."""
+        place, text = self._points([x], [y])[2:], printable(" ".join(text.split()))
+        self.operations.append(f"F {size} {self._text(FONT)} c {self._text(colour)} T {place} {side} {len(text) * size * 0.52:.0f} {self._text(text)}")
+
+
+class Diagram:
+    def __init__(self, direction: str = "LR", **graph: str) -> None:
+        self.graph = graphviz.Digraph(
+            "rulekit",
+            graph_attr={"rankdir": direction, "fontname": FONT, "pad": "0.15", "size": _LARGEST, "labeljust": "l", "newrank": "true", **graph},
+            node_attr={"shape": "plain", "fontname": FONT},
+            edge_attr={"color": SOFT, "arrowsize": "0.6", "fontname": FONT, "fontsize": "9"},
+        )
+        self._plots: list[tuple[str, int, int, Callable[[Sketch], None]]] = []
+
+    def plot(self, node: str, width: int, height: int, paint: Callable[[Sketch], None], span: int = 1) -> list[str]:
+        """A row that keeps room for a plot. It must be the last of an unfilled card."""
+        self._plots.append((node, width, height, paint))
+        return [cell(span=span, width=width, height=height)]
+
+    def render(self, suffix: str) -> bytes:
+        if suffix == ".dot":
+            return self.graph.source.encode()
+        import pygraphviz
+
+        with _in_use:
+            graph: Any = pygraphviz.AGraph(string=self.graph.source)
+            graph.layout("dot")
+            operations = []
+            for name, width, height, paint in self._plots:
+                node = graph.get_node(name)
+                x, y = map(float, node.attr["pos"].split(","))
+                sketch = Sketch(x - width / 2 + 8, y - float(node.attr["height"]) * 36 + 17, width - 16, height - 36)
+                paint(sketch)
+                operations += sketch.operations
+            graph.graph_attr["_background"] = " ".join(operations) + " " * bool(operations)
+            if suffix == ".png":
+                _, _, width, height = map(float, graph.graph_attr["bb"].split(","))
+                graph.graph_attr["dpi"] = str(min(150, int(72 * 6000 / max(width, height, 1)) + 60))
+            return graph.draw(format=suffix[1:], prog="nop2")
+
+    def svg(self) -> str:
+        """For use inside a page."""
+        text = self.render(".svg").decode()
+        return text[text.index("<svg") :]
+
+    def save(self, path: PathLike) -> None:
+        write_bytes(path, self.render(suffix_of(path, FORMATS)))
+
+    def _repr_svg_(self) -> str:
+        return self.svg()

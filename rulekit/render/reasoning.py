@@ -1,0 +1,188 @@
+"""One case's reasoning as a diagram: inputs, matched terms, rules that fired, combined support, answer."""
+
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from rulekit.analysis.explain import Account, Given, Step
+from rulekit.inference.trace import Match, Reason
+from rulekit.language import syntax as s
+from rulekit.names import counted
+from rulekit.render import wording
+from rulekit.render.graphs import ACCENT, FAINT, INK, PAPER, SOFT, Diagram, bar, card, cell, words
+from rulekit.render.sketches import paint_outline
+
+_MOST_INPUTS, _MOST_RULES, _MOST_TERMS, _MOST_GRADES, _MOST_STAGES = 8, 8, 3, 8, 8
+
+
+def reasoning_diagram(account: Account) -> Diagram:
+    drawing = _Drawing(account)
+    if len(account.steps) == 1:
+        drawing.one_model(account.steps[0])
+    else:
+        drawing.chain()
+    return drawing.diagram
+
+
+class _Drawing:
+    def __init__(self, account: Account) -> None:
+        self.account, self.spec, self.matched = account, account.spec, wording.matched_terms(account)
+        self.diagram = Diagram("LR" if len(account.steps) == 1 else "TB", nodesep="0.12", ranksep="0.45")
+        self.graph = self.diagram.graph
+        self.strongest = max((abs(given.effect or 0.0) for given in account.inputs), default=0.0) or 1.0
+        footer = [f"Note: {account.answers['note']}"] if account.answers["note"] else []
+        if account.goal:
+            footer.append(f"Goal: {account.goal.text}. {wording.ways(account.goal, account)[0]}")
+        if footer:
+            self.graph.attr(label=card([[cell(words(line, 9, SOFT, width=120))] for line in footer], border=0), labelloc="b")
+
+    # Pieces that both layouts use
+
+    def matches_of(self, given: Given) -> list[Match]:
+        return wording.informative(self.matched.get(given.variable.name, []), wording.given_value(given))[:_MOST_TERMS]
+
+    def effect_cells(self, given: Given) -> list[str]:
+        if given.effect is None:
+            return [cell(), cell()]
+        effect = bar(abs(given.effect) / self.strongest, 36, ACCENT if given.effect > 0 else INK)
+        return [cell(effect), cell(words(wording.effect(given, self.account), 9), "right")]
+
+    def rule_rows(self, reason: Reason, step: Step, top: float, quoted: set[int], width: int) -> list[list[str]]:
+        """Three columns: the share, its bar, and what the rule says."""
+        is_sole, is_additive = len(step.reasoning.reasons) == 1, step.reasoning.additive
+        figure = wording.says(reason, step) if is_additive else "" if is_sole else wording.percent(reason.share)
+        strength = cell() if is_sole else cell(bar(reason.share / top, 36, INK if is_additive and (reason.value or 0) < 0 else ACCENT))
+        rows = [[cell(span=2), cell(words(f"not so: {text}", 9, SOFT, width=width + 8, most_lines=2))] for text in wording.failed(reason, self.spec)]
+        text = words(wording.premise(reason, step, self.spec), width=width)
+        rows.append([cell(words(figure, 11, bold=True), "right"), strength, cell(text)])
+        if not is_additive:
+            lead = "then" if reason.part is None and reason.rule.form != "prior" else "chances:"
+            rows.append([cell(span=2), cell(words(f"{lead} {wording.says(reason, step)}", 10, ACCENT, width=width, most_lines=3))])
+        if reason.rule.because and id(reason.rule) not in quoted:
+            quoted.add(id(reason.rule))
+            rows.append([cell(span=2), cell(words(f"because {reason.rule.because}", 9, SOFT, width=width + 8, most_lines=3))])
+        return rows
+
+    def support_rows(self, step: Step, node: str) -> list[list[str]]:
+        if step.reasoning.outline and isinstance(step.answer, float):
+            paint = partial(paint_outline, outline=step.reasoning.outline, answer=step.answer, label=f"{step.reasoning.method} {wording.answer(step)}")
+            return [self.diagram.plot(node, 250, 105, paint, span=3)]
+        support = wording.support(step)
+        largest = sorted(support, key=lambda name: -support[name])[:_MOST_GRADES]
+        return [
+            [cell(words(wording.degree(x), 10, bold=name == step.answer), "right"), cell(bar(x, 72, SOFT if name == "unassigned" else ACCENT)), cell(words(name, 10, bold=name == step.answer, width=24))]
+            for name, x in support.items()
+            if name in largest
+        ]
+
+    def answer_card(self, step: Step) -> str:
+        rows = [[cell(words(step.output.title, 10, "white", width=22), "center")], [cell(words(wording.answer(step), 18, "white", True, 16), "center")]]
+        return card(rows, fill=ACCENT if step.answer is not None else SOFT, colour=ACCENT).replace('cellpadding="2"', 'cellpadding="5"', 1)
+
+    def link(self, tail: str, head: str, strength: float, **more: str) -> None:
+        shade = round(190 - 130 * strength)
+        self.graph.edge(tail, head, penwidth=f"{0.6 + 2.6 * strength:.2f}", color=f"#{shade:02x}{shade:02x}{shade + 6:02x}", **more)
+
+    def column(self, name: str, heading: str, nodes: list[str]) -> None:
+        """A heading with these nodes under it, in this order."""
+        self.graph.node(name, card([[cell(words(heading, 9, SOFT, True, 34))]], border=0))
+        with self.graph.subgraph(graph_attr={"rank": "same"}) as same:
+            same.node(name)
+            for above, below in pairwise([name, *nodes]):
+                same.edge(above, below, style="invis")
+
+    # One model, from left to right
+
+    def one_model(self, step: Step) -> None:
+        listed, inputs = wording.shortlist(step, _MOST_RULES), self.account.inputs
+        ports = self.input_cards(inputs[:_MOST_INPUTS])
+        names = [f"input{at}" for at in range(len(inputs[:_MOST_INPUTS]))]
+        if len(inputs) > _MOST_INPUTS:
+            self.graph.node("inputs_left", card([[cell(words(counted(len(inputs) - _MOST_INPUTS, "weaker input"), 9, SOFT))]], colour=FAINT))
+            names.append("inputs_left")
+        self.column("inputs", "Inputs" if step.answer is None else f"Inputs, by their effect on {self.account.effect_on}", names)
+        self.graph.node("answer", self.answer_card(step))
+        if not listed.shown:
+            self.graph.edge(names[0] if names else "inputs", "answer", style="dashed")
+            return
+        target = "answer"
+        if rows := self.support_rows(step, "support"):
+            title = wording.support_title(step) if step.support else "Clipped terms"
+            self.graph.node(target := "support", card([[cell(words(title, 10, bold=True), span=3)], *rows]))
+            self.link("support", "answer", 1.0)
+        top, quoted, names = max(reason.share for reason in listed.shown) or 1.0, set[int](), []
+        # Rules follow their inputs where each has one, so that few lines cross.
+        rank = {given.variable.name: at for at, given in enumerate(inputs)}
+        reads = {id(r): s.variables_in(r.rule.condition if r.part is None else r.part) for r in listed.shown}
+        is_simple = all(len(own) <= 1 for own in reads.values())
+        for at, reason in enumerate(sorted(listed.shown, key=lambda r: rank.get(next(iter(reads[id(r)]), ""), -1)) if is_simple else listed.shown):
+            names.append(name := f"rule{at}")
+            self.graph.node(name, card(self.rule_rows(reason, step, top, quoted, 44), fill=PAPER, border=2 if reason.share == top and not reason.tree else 1))
+            held = [match.condition for match in reason.matches if match.condition in ports]
+            others = [variable for variable in reads[id(reason)] if variable in ports and variable not in s.variables_in(*held)]
+            for source in (*held, *others):
+                self.link(f"{ports[source]}:e", f"{name}:w", reason.share / top * (0.7 if is_simple else 0.4), arrowhead="none")
+            self.link(f"{name}:e", target, reason.share / top)
+        if listed.rest:
+            self.graph.node("rules_left", card([[cell(words(listed.rest, 9, SOFT, width=56))]], colour=FAINT))
+            self.link("rules_left:e", target, 0.0, style="dashed")
+            names.append("rules_left")
+        noun = "Parts of the formula" if step.reasoning.additive else "Rules that fired"
+        self.column("rules", f"{noun} ({step.reasoning.method})", names)
+        self.graph.edge("inputs", "rules", style="invis", weight="20")
+
+    def input_cards(self, inputs: tuple[Given, ...]) -> dict[Any, str]:
+        """Returns the port for each variable, and for each of its matched terms."""
+        ports: dict[Any, str] = {}
+        for at, given in enumerate(inputs):
+            title = words(f"{given.variable.title} = {wording.given_value(given)}", 10, bold=True, width=30, most_lines=3)
+            rows = [[cell(title), *self.effect_cells(given)]]
+            ports[given.variable.name] = f"input{at}"
+            for line, match in enumerate(self.matches_of(given)):
+                figure = cell(words(wording.degree(match.degree), 9, SOFT), "right", port=f"t{line}")
+                rows.append([cell(words(wording.term_of(match), 9, SOFT, width=30, most_lines=2), "right"), cell(bar(match.degree, 36, "#9aa3ad")), figure])
+                ports[match.condition] = f"input{at}:t{line}"
+            self.graph.node(f"input{at}", card(rows))
+        return ports
+
+    # Several models, from top to bottom, each as one stage
+
+    def chain(self) -> None:
+        account = self.account
+        wanted = self.spec.behind([account.main.output.name])
+        steps = sorted(account.steps, key=lambda step: step.output.name not in wanted)[:_MOST_STAGES] if len(account.steps) > _MOST_STAGES else account.steps
+        heading = "Inputs" if account.main.answer is None else f"Inputs, by their effect on {account.effect_on}"
+        rows = [[cell(words(heading, 9, SOFT, True, 60), span=4)]]
+        for given in account.inputs[:_MOST_INPUTS]:
+            terms = ", ".join(f"{wording.term_of(match)} {wording.degree(match.degree)}" for match in self.matches_of(given))
+            title = words(f"{given.variable.title} = {wording.given_value(given)}", bold=True, width=40, most_lines=2)
+            rows.append([cell(title), cell(words(terms, 9, SOFT, most_lines=2)), *self.effect_cells(given)])
+        if len(account.inputs) > _MOST_INPUTS:
+            rows.append([cell(words(counted(len(account.inputs) - _MOST_INPUTS, "weaker input"), 9, SOFT), span=4)])
+        self.graph.node("inputs", card(rows))
+        self.graph.attr(ranksep="0.3", nodesep="0.2")
+        nodes = {step.output.name: f"stage{at}" for at, step in enumerate(steps)}
+        siblings = [step for step in steps if not any(name in nodes for name in step.reads)]
+        for step in steps:
+            is_crowded = len(siblings) > 2 and step in siblings
+            self.stage(step, nodes[step.output.name], 1 if is_crowded else 3 if len(steps) > 3 else 5, 26 if is_crowded else 56)
+            for source in dict.fromkeys(nodes.get(name, "inputs") for name in step.reads if name in nodes or name not in self.spec.answered_by):
+                self.link(source, nodes[step.output.name], 0.25 if source == "inputs" else 0.6)
+        if len(steps) < len(account.steps):
+            self.graph.node("stages_left", card([[cell(words(f"and {counted(len(account.steps) - len(steps), 'other output')}", 9, SOFT))]], colour=FAINT))
+        self.graph.node("answer", self.answer_card(account.main))
+        self.link(nodes.get(account.main.output.name, "inputs"), "answer", 1.0)
+
+    def stage(self, step: Step, node: str, most: int, width: int) -> None:
+        listed, quoted = wording.shortlist(step, most), set[int]()
+        rows = [[cell(words(wording.verdict(step), 12, ACCENT, True, width), span=3)]]
+        rows.append([cell(words(f"model {step.reasoning.model.name}, {step.reasoning.method}", 9, SOFT, width=width + 12), span=3)])
+        if matches := wording.informative(self.matched.get(step.output.name, []), str(step.answer))[:_MOST_TERMS] if not step.support else []:
+            read_as = ", ".join(f"{wording.term_of(match)} {wording.degree(match.degree)}" for match in matches)
+            rows.append([cell(words(f"read later as {read_as}", 9, SOFT, width=width + 12), span=3)])
+        top = max((reason.share for reason in listed.shown), default=1.0) or 1.0
+        rows += [row for reason in listed.shown for row in self.rule_rows(reason, step, top, quoted, width)]
+        rows += [[cell(words(listed.rest, 9, SOFT, width=width + 12), span=3)]] if listed.rest else []
+        if step.support:
+            rows.append([cell(words(f"{wording.support_title(step)}: {wording.value(wording.support(step))}", 10, bold=True, width=width + 8), span=3)])
+        self.graph.node(node, card(rows if step.support else rows + self.support_rows(step, node)))
