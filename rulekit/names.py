@@ -20,6 +20,12 @@ def key(name: str) -> str:
     return folded
 
 
+def unique(wanted: str, taken: Iterable[str]) -> str:
+    """The name, with a number after it if it is taken."""
+    used = set(map(key, taken))
+    return next(name for name in (wanted, *(f"{wanted}_{k}" for k in range(2, len(used) + 3))) if key(name) not in used)
+
+
 def closest(name: str, known: Iterable[str], count: int = 1, cutoff: float = 0.6) -> list[str]:
     spelled = {key(candidate): candidate for candidate in known}
     typed = key(name)[:80]

@@ -43,9 +43,11 @@ class Dataset:
         return Dataset(self.batch.take(rows), targets, self.weights[rows], self.rows[rows], groups)
 
     def _lines(self) -> list[Floats]:
+        """By name, so that the order of the declarations does not matter."""
         batch = self.batch
-        given = [line for line in batch.numbers if not np.isnan(line).all()]
-        return [*given, *(line for j in batch.judged.values() for line in j), *batch.excused.values(), *self.targets.values()]  # type: ignore[list-item]
+        given = [batch[name] for name in sorted(batch.positions) if not np.isnan(batch[name]).all()]
+        given += [line for name in sorted(batch.judged) for line in batch.judged[name]]
+        return [*given, *(batch.excused[name] * 1.0 for name in sorted(batch.excused)), *self.targets.values()]
 
     @cached_property
     def identities(self) -> Indices:
@@ -114,7 +116,7 @@ class Dataset:
 
     def digest(self, spec: Spec) -> str:
         """Of the values that the rule base reads, whatever the file's format, layout or order."""
-        lines = [*(self.batch[name] for name in spec.inputs_behind(self.targets or spec.answered_by)), *self.targets.values()]
+        lines = [*(self.batch[name] for name in sorted(spec.inputs_behind(self.targets or spec.answered_by))), *self.targets.values()]
         lines = [np.nan_to_num(snapped(line), nan=-1e300) + 0.0 for line in lines]
         order, total = np.argsort(identities(lines), kind="stable"), hashlib.sha256()
         for line in lines:

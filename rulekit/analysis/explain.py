@@ -50,14 +50,15 @@ class Account:
     #: Strongest effect first.
     inputs: tuple[Given, ...]
     steps: tuple[Step, ...]
-    #: The output on which effects are measured. For a class, they are on the support for the winner.
     main: Step
+    #: The output on which effects are measured. For a class, they are on the support for the winner.
+    measured: Step
     answers: dict[str, Any]
     goal: Goal | None = None
 
     @property
     def effect_on(self) -> str:
-        main = self.main
+        main = self.measured
         return f"{main.output.title} being {main.answer}" if main.output.categories else main.output.title
 
     def to_dict(self) -> dict[str, Any]:
@@ -120,8 +121,11 @@ def account_for(batch: Batch, answerer: Answerer, landmarks: Landmarks, source: 
             steps.append(Step(reasoning, output, answer, support, answers.get(f"{name}.unassigned"), stage.reads[name]))
     finals = [step for output in final_outputs(spec) for step in steps if step.output is output]
     main = next((step for step in (*finals, *reversed(steps)) if step.answer is not None), finals[0])
-    inputs = _inputs(given, batch, main, answerer, landmarks)
-    return Account(spec, source, tuple(inputs), tuple(steps), main, answers)
+    # A grade that only bands a mark is all or nothing, so the mark shows the effects better.
+    marks = [step for step in steps if step.output.name in main.reads and isinstance(step.answer, float)]
+    measured = marks[-1] if marks and main.output.categories and not main.support else main
+    inputs = _inputs(given, batch, measured, answerer, landmarks)
+    return Account(spec, source, tuple(inputs), tuple(steps), main, measured, answers)
 
 
 def _inputs(given: Batch, answered: Batch, main: Step, answerer: Answerer, landmarks: Landmarks) -> list[Given]:

@@ -36,6 +36,8 @@ class Way:
 @dataclass(frozen=True)
 class Goal:
     text: str
+    #: The variables that the condition names, and the inputs that may change.
+    about: tuple[str, ...]
     movable: tuple[str, ...]
     is_met: bool
     ways: tuple[Way, ...]
@@ -166,4 +168,4 @@ def seek(case: Batch, condition: s.Expression, allowed: Sequence[str], answerer:
     search = _Search(case, condition, names, answerer, landmarks)
     is_met = bool(search.reaches(search.now[None])[0])
     ways = [] if is_met else sorted(map(search.way, search.ways()), key=lambda way: (len(way.changes), way.size))
-    return Goal(write.expression(condition), tuple(names), is_met, tuple(ways))
+    return Goal(write.expression(condition), tuple(s.variables_in(condition)), tuple(names), is_met, tuple(ways))

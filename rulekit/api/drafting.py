@@ -57,7 +57,7 @@ def draft(table: Table, request: Request, kind: str, options: Options, clock: Cl
     if len(trials) > 1 and found.output:
         remarks += _about_the_choice(ranked, trial, score_name(found.output))
     source = Source(annotate(source, spec, introduction), "<text>")
-    own = [remark for remark in lesson.remarks if "repeat others" not in remark]
+    own = [remark for remark in lesson.remarks if "repeated row" not in remark]
     return source, build(source), replace(lesson, remarks=remarks + own)
 
 
@@ -67,7 +67,7 @@ def _about_the_data(trial: Trial, output: str, seed: int) -> list[str]:
     data, spec, remarks = trial.data, trial.spec, []
     if repeats := len(data) - int(data.identities.max()) - 1:
         cause = ", as is to be expected with so few different values" if data.is_crowded else ""
-        remarks.append(f"{repeats:,} of the {len(data):,} rows repeat another row{cause}")
+        remarks.append(f"{repeats:,} of the {len(data):,} rows {'is' if repeats == 1 else 'are'} repeated{cause}")
     inputs = [variable.name for variable in spec.inputs]
     if len(inputs) > 2:
         job = Job(spec, spec.answered_by[output], replace(data, targets={output: data.targets[output]}).merged(), seed, Clock(), inputs)

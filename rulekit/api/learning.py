@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from rulekit.language import write
 from rulekit.language.splice import splice
 from rulekit.learn.changes import changes, regrowth
 from rulekit.learn.clock import Clock
+from rulekit.learn.draft.choose import size_of
 from rulekit.learn.fit import fit
 from rulekit.learn.folds import held_out, predictions
 from rulekit.learn.recipes import Recipe, grows, keeps_rules, plan, recipe_for, restructures
@@ -29,8 +30,9 @@ from rulekit.names import brief, counted
 from rulekit.render.scores import learning_text
 from rulekit.tables.table import Table
 
-#: The share by which the error must fall for the file to change; more, if it has been learned from these rows before.
-_WORTHWHILE, _WORTHWHILE_AGAIN = 0.001, 0.1
+#: The share by which the error must fall for the file to change.
+_WORTHWHILE = 0.001
+_OVERFIT_A_RULE = 4
 _MOST_CHANGES = 5
 
 
@@ -101,7 +103,7 @@ def training_data(spec: Spec, table: Table, weights: Floats | None, group: str |
 def learn(source: Source, spec: Spec, table: Table, options: Options, clock: Clock) -> tuple[Source, Spec, Lesson]:
     asked = read_steps(options.steps) if options.steps else ()
     data = training_data(spec, table, options.weights, options.group)
-    if not data.targets and not any(recipe_for(spec, model, asked, has_target=False) for model in spec.models.values()):
+    if not data.targets and not any(recipe_for(spec, model, asked, has_target=False, is_alone=True) for model in spec.models.values()):
         table.require(*(output.heading for output in final_outputs(spec)))
     recipes, remarks = plan(spec, list(data.targets), asked), [*table.remarks, *data.remarks]
     folds = options.folds if data.targets else 0
@@ -119,9 +121,10 @@ def learn(source: Source, spec: Spec, table: Table, options: Options, clock: Clo
     had_rules = not any(lacks_rules(spec, model) for model in spec.models.values())
     before, after = predictions(spec, data) if had_rules else None, predictions(learned, data)
     validation = _validate(spec, data, table, recipes, replace(options, folds=folds), replace(clock, start=clock.part(0, 1 + folds).end), seconds, remarks)
-    improved = fitted.statements != spec.statements and (
-        before is None or not data.targets or bool(_broken(spec)) or _is_better(spec, data, recipes, before, after, validation)
-    )
+    improved = fitted.statements != spec.statements
+    if improved and before and not _broken(spec):
+        is_regrown = any(grows(recipe) and not keeps_rules(recipe) for recipe in recipes.values())
+        improved = _is_better(_Judged(spec, before), _Judged(learned, after), data, is_regrown, bool(asked), validation)
     scores = [score for name in data.targets for score in _scores(spec, data, name, before, after, validation)]
     listed = regrowth(spec, fitted) + _largest_changes(spec, fitted, learned, new_source) if improved else []
     lesson = Lesson(improved, len(data), {name: write.steps(recipe) for name, recipe in recipes.items()}, scores, listed, remarks)
@@ -140,6 +143,11 @@ def _recorded(spec: Spec, data: Dataset, table: Table, asked: Recipe, seed: int)
         options["steps"] = steps
     line = s.Learned(PurePath(table.name).name or "a table", tuple(options.items()), span=earlier and earlier.span)
     return Spec(tuple(line if old is earlier else old for old in spec.statements) if earlier else (*spec.statements, line))
+
+
+class _Judged(NamedTuple):
+    spec: Spec
+    answers: dict[str, Predictions]
 
 
 @dataclass(frozen=True)
@@ -165,7 +173,7 @@ def _validate(
         remarks.append("no held-out score: " + ("the time ran out" if count > 1 else "the rows form a single group"))
         return None
     if copies := len(data) - len(np.unique(inseparable(data, table, None))):
-        remarks.append(f"{counted(copies, 'row')} repeat others; each stays in one fold with its copies")
+        remarks.append(f"the table has {counted(copies, 'repeated row')}; copies always stay in one fold")
     if spec.learned:
         remarks.append("this file was learned before, so each fold started afresh")
     return _Validation(folds, answers)
@@ -181,16 +189,16 @@ def _relative_error(spec: Spec, data: Dataset, answers: dict[str, Predictions]) 
     return total
 
 
-def _is_better(
-    spec: Spec, data: Dataset, recipes: dict[str, Recipe], before: dict[str, Predictions], after: dict[str, Predictions], validation: _Validation | None
-) -> bool:
-    if spec.learned and any(grows(recipe) and not keeps_rules(recipe) for recipe in recipes.values()):
-        return True  # rules grown by other settings are wanted even if they fit the training rows less closely
-    error = _relative_error(spec, data, before)
+def _is_better(old: _Judged, new: _Judged, data: Dataset, is_regrown: bool, is_asked: bool, validation: _Validation | None) -> bool:
+    spec, error = old.spec, _relative_error(old.spec, data, old.answers)
     if validation and not spec.learned and _relative_error(spec, data, validation.answers) > error:
         return False
-    is_again = spec.learned is not None and dict(spec.learned.options).get("sha256") == data.digest(spec)
-    return _relative_error(spec, data, after) < error * (1 - (_WORTHWHILE_AGAIN if is_again else _WORTHWHILE))
+    is_again = not is_asked and spec.learned is not None and dict(spec.learned.options).get("sha256") == data.digest(spec)
+    if spec.learned and is_regrown and not (is_again and size_of(spec) == size_of(new.spec)):
+        return True  # rules grown by other settings are wanted even if they fit the training rows less closely
+    # Tuning again on the same rows starts from numbers that fit them already, and would mostly gain by overfitting.
+    needed = float(np.clip(_OVERFIT_A_RULE * size_of(spec) / len(data), 0.03, 0.5)) if is_again else _WORTHWHILE
+    return _relative_error(spec, data, new.answers) < error * (1 - needed)
 
 
 def _scores(

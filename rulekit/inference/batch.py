@@ -42,10 +42,11 @@ class Batch:
         """Blocks of one batch, end to end."""
         if len(blocks) == 1:
             return blocks[0]
-        parts = (
-            {name: np.concatenate([getattr(b, part)[name] for b in blocks], axis=-1) for name in getattr(blocks[0], part)}
-            for part in _PER_VARIABLE
-        )
+        parts = []
+        for part in _PER_VARIABLE:
+            own = [getattr(block, part) for block in blocks]
+            shared = (name for name in own[0] if all(name in other for other in own))
+            parts.append({name: np.concatenate([other[name] for other in own], axis=-1) for name in shared})
         return cls(blocks[0].positions, np.concatenate([block.numbers for block in blocks], axis=1), *parts)  # type: ignore[arg-type]
 
     @property

@@ -120,7 +120,7 @@ class Values(Conclusions):
         ]
         self.constants = Numbers([value if isinstance(value, float) else 0.0 for value in self.said])
         formulas = {id(value): value for value in self.said if not isinstance(value, float)}
-        linear = {identity: parts for identity, value in formulas.items() if (parts := _linear_parts(value))}
+        linear = {identity: parts for identity, value in formulas.items() if (parts := linear_parts(value))}
         self.others = [value for identity, value in formulas.items() if identity not in linear]
         line = {identity: at for at, identity in enumerate([*linear, *map(id, self.others)])}
         self.source = np.array([line.get(id(value), -1) for value in self.said], np.intp)
@@ -193,7 +193,7 @@ class Values(Conclusions):
         return self.split(firing, of_strength, slopes)
 
 
-def _linear_parts(formula: s.Expression) -> dict[str, tuple[float, float]] | None:
+def linear_parts(formula: s.Expression) -> dict[str, tuple[float, float]] | None:
     """The sign and coefficient of each variable, and of the constant under "", if the formula is that simple."""
     is_sum = isinstance(formula, s.Chain) and formula.operators[0] == "+"
     signs, operands = (formula.operators, formula.operands) if is_sum else (("+",), (formula,))  # type: ignore[union-attr]

@@ -1,6 +1,7 @@
 """Fuzzy rule bases: Mamdani, Sugeno and class outputs."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -41,8 +42,8 @@ class FuzzyStage(Stage):
         self.differentiable = smooth and self.trie.differentiable and not self.merging
 
     def _conclusions_for(self, output: s.Variable) -> Shares | Values:
-        said = next((c for rule in self.rules for c in rule.conclusions if c.variable == output.name), None)
-        if said is not None and concludes_shapes(said, output):
+        said = (c for rule in self.rules for c in rule.conclusions if c.variable == output.name)
+        if any(concludes_shapes(conclusion, output) for conclusion in islice(said, 2)):
             return Mamdani(self.spec, output, self.rules, self.settings)
         return self.conclusions_for(output, self.aggregation)
 
@@ -77,7 +78,11 @@ class FuzzyStage(Stage):
             done.firings[output.name] = firing = conclusions.with_fallback(fired, batch.size)
             if isinstance(conclusions, Mamdani):
                 done.working[output.name] = heights = conclusions.aggregate(firing, batch.size)
-                if not self.answer_number(batch, output, conclusions.defuzzify(heights)):
+                answers = conclusions.defuzzify(heights)
+                if conclusions.stand_in is not None:
+                    rows = firing.row[firing.rule == conclusions.fallback]
+                    answers[rows] = done.evaluator.column(conclusions.stand_in)[rows]
+                if not self.answer_number(batch, output, answers):
                     self.note_unanswered(batch, output, ~np.isnan(heights).any(axis=0))
             elif isinstance(conclusions, Values) and (self.is_summed or self.merging):
                 self._sugeno_variant(batch, done, output, firing)
@@ -119,5 +124,7 @@ class FuzzyStage(Stage):
     def reasoning(self, batch: Batch, done: Pass, output: str) -> Reasoning:
         reasoning, conclusions = super().reasoning(batch, done, output), self.conclusions[output]
         if isinstance(conclusions, Mamdani) and reasoning.reasons:
+            if not reasoning.reasons[0].degrees:
+                return replace(reasoning, reasons=(replace(reasoning.reasons[0], value=float(batch[output][0])),))
             return replace(reasoning, outline=conclusions.outline(done.working[output][:, 0]))
         return reasoning

@@ -32,6 +32,8 @@ class Mamdani(Shares):
         self.method = settings["defuzzify"] if settings["defuzzify"] in centroid.METHODS else "centroid"
         said = [next((c for c in rule.conclusions if c.variable == output.name), None) for rule in rules]
         degrees = [c.degrees if isinstance(c, s.Degrees) else () for c in said]
+        #: The formula of `otherwise y = ...`.
+        self.stand_in = next((c.formula for c in said if isinstance(c, s.Assign)), None)
         self.used = [term for term in output.members if any(term.name == name for d in degrees for name, _ in d)]
         # Rules that conclude one term can share its height only where the norms distribute.
         merged = norm == norms.MAX or (norm, self.implication) == (norms.SUM, norms.PRODUCT)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from rulekit.diagnostics import Span
@@ -70,9 +71,9 @@ class _Editor:
                 anchor = originals[member.span]
                 if anchor != member:
                     self.change(anchor, member)
-        for member in old.members:
+        for above, member in pairwise([old, *old.members]):
             if member.span not in surviving:
-                self.remove(member)
+                self.remove(member, with_gap=above is not old and above.span not in surviving)
 
     def insert(self, fresh: list[s.Node], anchor: s.Node, block: Any, surviving: set[Any], indent: str) -> None:
         """New statements take the place of removed ones that followed the anchor, or else come right after it."""
@@ -86,13 +87,13 @@ class _Editor:
         end = self.line_stop(anchor.span[1])
         self.edits.append((end, end, "\n" * (1 + _starts_group(anchor, fresh[0])) + lines))
 
-    def remove(self, statement: s.Node) -> None:
+    def remove(self, statement: s.Node, with_gap: bool) -> None:
         assert statement.span
         start, end = self.line_start(statement.span[0]), self.line_stop(statement.span[1])
         indent = self.indent_of(statement.span)
         comments = "".join(f"{indent}{comment}\n" for comment in self.comments_in((start, end)))
         end = self.past_line_break(end)
-        if not comments and isinstance(statement, s.TreeStart):  # its blank line goes with it
+        if with_gap and not comments:  # a blank line between two that go has nothing left to part
             above = self.line_start(max(0, start - len(self.line_end)))
             start = start if self.text[above:start].strip() else above
         self.edits.append((start, end, comments))

@@ -16,7 +16,7 @@ _RESERVED = frozenset(
 )
 _BARE = re.compile(NAME)
 _BINDING = {"or": 1, "and": 2, "not": 3, "test": 4, "+": 5, "*": 6, "-": 7, "^": 8}
-_LONGEST_FORMULA_LINE = 100
+_LONGEST_FORMULA_LINE, _LONGEST_RULE_LINE = 100, 130
 
 
 def quoted(text: str) -> str:
@@ -112,8 +112,10 @@ class Writer:
                 if first.formula.operators[0] == "+":
                     lines = "\n".join(f"{sign} {self.expression(part, _BINDING['*'])}" for sign, part in signed)
                     text = f"{self.name(first.variable)} = {lines[2:]}"
-            elif len(rule.conclusions) > 2 and opening is None:
-                text = f"if {self.expression(rule.condition)}\nthen " + "\nand ".join(map(self.conclusion, rule.conclusions))
+            elif opening is None and len(text) > _LONGEST_RULE_LINE:
+                parts = [self.expression(part, _BINDING["not"]) for part in s.conjuncts(rule.condition)]
+                said = [self.conclusion(conclusion) for conclusion in rule.conclusions]
+                text = _wrapped("if ", parts, " and ", "\nand ") + "\n" + _wrapped("then ", said, " and ", "\nand ")
         if rule.weight != 1:
             text += f" with weight {number_text(rule.weight)}"
         return text + " fixed" * rule.fixed + (f" because {quoted(rule.because)}" if rule.because else "")
@@ -168,15 +170,11 @@ def statement(node: s.Node) -> str:
     raise TypeError(f"{type(node).__name__} is never written")
 
 
-def _wrapped(start: str, items: list[str]) -> str:
-    lines = [start + items[0]]
+def _wrapped(start: str, items: list[str], joint: str = ", ", broken_joint: str = ",\n") -> str:
+    text = start + items[0]
     for item in items[1:]:
-        if len(lines[-1]) + len(item) > _LONGEST_FORMULA_LINE:
-            lines[-1] += ","
-            lines.append(item)
-        else:
-            lines[-1] += ", " + item
-    return "\n".join(lines)
+        text += (broken_joint if len(text.rpartition("\n")[2]) + len(item) > _LONGEST_FORMULA_LINE else joint) + item
+    return text
 
 
 def _variable(variable: s.Variable) -> str:

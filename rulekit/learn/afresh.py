@@ -70,7 +70,7 @@ def _neutral(spec: Spec, data: Dataset, recipes: dict[str, Recipe], regrown: lis
     vector = Vector(parameters)
     space, point = vector.space, vector.point(parameters.array("neutral"))
     # Identical rules would have identical slopes, and could never come apart.
-    jittered = np.array([item.role in ("degree", "centre", "constant") for item in parameters.items])
+    jittered = np.array([item.role in ("degree", "vote", "centre", "constant") for item in parameters.items])
     point += jittered * np.random.default_rng(0).normal(0, _JITTER, len(point))
     space.lower, space.upper = np.minimum(space.lower, np.where(jittered, np.inf, point)), np.maximum(space.upper, np.where(jittered, -np.inf, point))
     space.chains = [(members, 0.01) for members, _ in space.chains]

@@ -135,7 +135,35 @@ class Clustering:
             total += tested @ ((share.T @ _means(share, training, truth) - truth) ** 2).sum(axis=1)
         return total
 
+    def move(self, centres: Floats, fuzziness: float) -> None:
+        """Put the model's own open rules at these centres, and keep all else about them."""
+        job, open_rules = self.job, [r for r in self.job.model.rules if isinstance(r.condition, s.Near) and not r.fixed]
+        said = self._from_targets(centres, fuzziness)
+        moved = {}
+        for at, (rule, near) in enumerate(zip(open_rules, self._nears(centres), strict=True)):
+            assert isinstance(rule.condition, s.Near)
+            new = {own[at].variable: own[at] for own in said}
+            conclusions = tuple(new[c.variable] if type(new.get(c.variable)) is type(c) else c for c in rule.conclusions)
+            centre = tuple((dict(rule.condition.centre) | dict(near.centre)).items())
+            moved[id(rule)] = replace(rule, condition=replace(rule.condition, centre=centre), conclusions=conclusions)
+        members = [moved.get(id(member), member) for member in job.model.members]
+        written = {member.variable for member in members if isinstance(member, s.Attribute)}
+        first = next(at for at, member in enumerate(members) if isinstance(member, s.Rule))
+        members[first:first] = [line for line in self._attributes() if line.variable not in written]
+        self._finish(replace(job.model, members=tuple(members)), fuzziness)
+
+    def _attributes(self) -> list[s.Attribute]:
+        return [s.Attribute(name, float(weight)) for name, weight in zip(self.names, self.scale, strict=True)]
+
+    def _nears(self, centres: Floats) -> list[s.Near]:
+        return [s.Near(tuple(zip(self.names, map(short, centre, self.deviations), strict=True))) for centre in centres / self.scale]
+
+    def _finish(self, model: s.Model, fuzziness: float) -> None:
+        is_other = fuzziness != self.job.spec.settings(model)["fuzziness"]
+        self.job.spec = self.job.spec.replacing(replace(model, options=(("fuzziness", fuzziness),)) if is_other else model)
+
     def write(self, centres: Floats, fuzziness: float) -> None:
+        """Replace the model's open rules with one for each centre."""
         job = self.job
         # Ranked by the sum of their standardised inputs, of which those that run against the rest count downwards.
         standard = centres / (self.scale * np.maximum(self.deviations, 1e-300))
@@ -144,15 +172,12 @@ class Clustering:
         centres = centres[np.argsort(standard @ np.where(main < -0.3, -1, 1), kind="stable")]
         said = self._from_targets(centres, fuzziness) if job.outputs else self._levels(len(centres))
         job.clear()
-        lines: list[s.Node] = [s.Attribute(name, float(weight)) for name, weight in zip(self.names, self.scale, strict=True)]
-        for centre, conclusions in zip(centres / self.scale, zip(*said, strict=True), strict=True):
-            places = ((name, short(x, deviation)) for name, x, deviation in zip(self.names, centre, self.deviations, strict=True))
-            lines.append(s.Rule(s.Near(tuple(places)), conclusions))
-        job.add(lines)
-        if fuzziness != job.spec.settings(job.model)["fuzziness"]:
-            job.spec = job.spec.replacing(replace(job.model, options=(("fuzziness", fuzziness),)))
+        job.add([*self._attributes(), *map(s.Rule, self._nears(centres), zip(*said, strict=True))])
+        self._finish(job.model, fuzziness)
 
     def _from_targets(self, centres: Floats, fuzziness: float) -> list[list[s.Conclusion]]:
+        if not self.job.outputs:
+            return []
         share, said = memberships(self.points, centres, fuzziness)[0], []
         for output, truth in zip(self.job.outputs, self._truth(self.data), strict=True):
             said.append([conclusion_from(output, mean, float(truth.std())) for mean in _means(share, self.data.weights, truth)])

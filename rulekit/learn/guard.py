@@ -32,7 +32,11 @@ class _Watch:
     formula: s.Expression
     factors: Floats
     run: int
-    allowance: Floats | float
+    allowance: Floats
+
+    def plus(self, other: "_Watch") -> "_Watch":
+        factors, allowance = np.append(self.factors, other.factors), np.append(self.allowance, other.allowance)
+        return _Watch(Batch.joined([self.batch, other.batch]), self.formula, factors, self.run, allowance)
 
 
 def concerning(spec: Spec, models: Collection[str]) -> list[s.Promise]:
@@ -50,15 +54,16 @@ class Guard:
         self.spec, self.promises = slotted, promises
         names = slotted.behind(name for promise in promises for name in variables_of(promise))
         self.engine = Engine(slotted, [slotted.answered_by[name] for name in names if name in slotted.answered_by])
-        self.watches: list[_Watch] = []
-        self.strength = 1.0
+        self.watches: dict[tuple[s.Promise, str | None], _Watch] = {}
+        self.strength, self._searches = 1.0, 0
 
     def kept_by(self, spec: Spec, theta: Floats, watch: bool = False) -> bool:
         """`spec` is the rule base with these numbers. It must pass the checker's own search, and a wider one."""
         self.engine.tune(theta)
         landmarks, kept = Landmarks(spec), True
+        self._searches += watch or not self._searches
         for promise in self.promises:
-            for seed, effort in ((0, 1), (1 + len(self.watches), _SEARCH_EFFORT)):
+            for seed, effort in ((0, 1), (self._searches, _SEARCH_EFFORT)):
                 for trial in trials(promise, landmarks, seed, effort):
                     answered = self.engine.run(trial.batch)
                     kept &= not broken_rows(trial, answered, spec).any()
@@ -95,14 +100,15 @@ class Guard:
         worst = close[np.argsort(slack[close], kind="stable")]
         chosen = np.unique([*worst[: _WATCHED_A_ROUND // 2], *worst[:: 1 + 2 * len(worst) // _WATCHED_A_ROUND]]).astype(np.intp)
         if len(chosen):
-            batch = trial.batch.take(cases[chosen].reshape(-1))
-            self.watches.append(_Watch(batch, formula, factors[chosen].reshape(-1), cases.shape[1], allowance[chosen]))
+            watch = _Watch(trial.batch.take(cases[chosen].reshape(-1)), formula, factors[chosen].reshape(-1), cases.shape[1], allowance[chosen])
+            earlier = self.watches.get(place := (promise, trial.along))
+            self.watches[place] = watch if earlier is None or isinstance(promise, s.Expect) else earlier.plus(watch)
 
     def shortfall(self, theta: Floats, slope: Floats | None = None) -> tuple[float, bool]:
         """The penalty, and whether every watched case keeps its promise. Adds the penalty's slope to `slope`."""
         self.engine.tune(theta)
         total, kept = 0.0, True
-        for watch in self.watches:
+        for watch in self.watches.values():
             passes = self.engine.forward(watch.batch)
             with np.errstate(all="ignore"):
                 evaluator = evaluator_for([watch.formula], watch.batch, self.spec)

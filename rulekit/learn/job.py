@@ -13,7 +13,7 @@ from rulekit.language import syntax as s
 from rulekit.learn.clock import Clock
 from rulekit.learn.usage import without_rules, without_unused_terms
 from rulekit.model.spec import Spec
-from rulekit.names import key, listing
+from rulekit.names import listing, unique
 
 MOST_RULES = 100_000
 
@@ -86,9 +86,9 @@ class Job:
         return Engine(self.spec, earlier).run(batch) if earlier else batch
 
     def varying_inputs(self, batch: Batch) -> list[str]:
-        """An input that never changes can teach nothing."""
+        """An input that never changes can teach nothing. Only if all are answers of other models may none be left."""
         varying = [name for name in self.inputs if np.fmin.reduce(batch[name]) < np.fmax.reduce(batch[name])]
-        if not varying:
+        if not varying and not all(name in self.spec.answered_by for name in self.inputs):
             raise RulekitError(f"nothing can be learned from {listing(self.inputs)}: every row has the same value")
         return varying
 
@@ -96,7 +96,7 @@ class Job:
         """The varying inputs, their values (one line each) and the data, on the rows where nothing is missing."""
         data = data or self.data
         batch = batch or self.rows(data)
-        names = self.varying_inputs(batch)
+        names = self.varying_inputs(batch) or self.inputs
         values = np.array([batch[name] for name in names])
         whole = ~np.isnan(np.sum([values.sum(axis=0), *(data.targets[v.name] for v in self.outputs)], axis=0))
         if whole.sum() < 2:
@@ -127,10 +127,8 @@ class Job:
     def add_terms(self, variable: str, definitions: Sequence[s.Expression], names: Sequence[str] = ()) -> list[str]:
         """Terms in rising order. Returns their names, which are those of their places unless taken."""
         existing = self.spec.variables[variable]
-        taken, terms = set(map(key, existing.term_names)), []
+        terms: list[s.Term] = []
         for wanted, definition in zip(names or names_by_place(len(definitions)), definitions, strict=True):
-            name = next(n for n in (wanted, *(f"{wanted}_{k}" for k in range(2, len(taken) + 3))) if key(n) not in taken)
-            taken.add(key(name))
-            terms.append(s.Term(name, definition))
+            terms.append(s.Term(unique(wanted, [*existing.term_names, *(term.name for term in terms)]), definition))
         self.spec = self.spec.with_variable(variable, members=(*existing.members, *terms))
         return [term.name for term in terms]

@@ -22,7 +22,7 @@ from rulekit.model.spec import Spec
 #: The roles that each word after `only` opens.
 ROLES = {
     "weights": ("weight", "attribute"),
-    "degrees": ("degree", "constant", "coefficient"),
+    "degrees": ("degree", "vote", "constant", "coefficient"),
     "terms": ("place", "width", "centre", "threshold"),
 }
 #: A weight of 0 would switch a rule off, and could open a gap.
@@ -226,7 +226,7 @@ class Parameters:
         if "degree" not in self._roles or len(grades) < 2:
             return said
         top = 1.0 if sum_to_one else max([1.0, *given.values()])
-        slots = [self._slot("degree", given.get(grade, 0.0), top, 0.0, top, top / len(grades)) for grade in grades]
+        slots = [self._slot("degree" if sum_to_one else "vote", given.get(grade, 0.0), top, 0.0, top, top / len(grades)) for grade in grades]
         if sum_to_one:
             self.simplexes.append([slot.index for slot in slots])  # type: ignore[attr-defined]
         return replace(said, degrees=tuple(zip(grades, slots, strict=True)))

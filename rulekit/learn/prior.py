@@ -15,11 +15,11 @@ from rulekit.model.shapes import places_of
 
 #: The change that is no surprise for each role, as a share of the number's range.
 LIKELY_CHANGE = {
-    **{"degree": 0.8, "weight": 0.2, "attribute": 0.2, "constant": 0.3, "coefficient": 1.0},
-    **{"place": 0.06, "width": 0.3, "centre": 0.15, "threshold": 0.3},
+    **{"degree": 0.8, "vote": 0.15, "weight": 0.2, "attribute": 0.2, "constant": 0.3, "coefficient": 1.0},
+    **{"place": 0.03, "width": 0.3, "centre": 0.15, "threshold": 0.3},
 }
 #: The same for a bend in the changes of three neighbouring rules, and for a step between two weights.
-LIKELY_BEND, LIKELY_STEP = 0.25, 0.12
+LIKELY_BEND, LIKELY_STEP = 0.12, 0.12
 
 
 class Prior:

@@ -45,11 +45,12 @@ def needs_growing(spec: Spec, model: s.Model) -> bool:
     return bool(lacks_rules(spec, model)) or (is_waiting and "formula" not in KINDS[model.kind].lines)
 
 
-def recipe_for(spec: Spec, model: s.Model, asked: Recipe, has_target: bool) -> Recipe:
+def recipe_for(spec: Spec, model: s.Model, asked: Recipe, has_target: bool, is_alone: bool = False) -> Recipe:
+    """`is_alone` says that no model at all has right answers to learn from."""
     kind, is_bare = KINDS[model.kind], needs_growing(spec, model)
     recipe = asked if asked and all(suits(step.name, kind.name) for step in asked) else written_recipe(model)
     if not has_target:
-        recipe = recipe or (_known(kind.growing) if is_bare else ())
+        recipe = recipe or (_known(kind.growing) if is_bare or is_alone else ())
         return tuple(step for step in recipe if not STEPS[step.name].needs_target and kind.unsupervised)
     if asked and recipe is not asked and not is_bare:
         return ()
@@ -83,7 +84,7 @@ def plan(spec: Spec, targets: list[str], asked: Recipe = ()) -> dict[str, Recipe
     for name, model in spec.models.items():
         lacking = [output for output in lacks_rules(spec, model) if output not in targets]
         has_target = any(output in targets for output in spec.flows[name].outputs)
-        recipes[name] = recipe_for(spec, model, asked, has_target)
+        recipes[name] = recipe_for(spec, model, asked, has_target, not targets)
         if stand_in(spec, name, targets) and grows(recipe := recipe_for(spec, model, asked, True)):
             recipes[name] = recipe
         elif lacking and (has_target or not grows(recipes[name])):

@@ -49,7 +49,7 @@ class Grower:
         batch, actual = job.rows(data), data.targets[output.name]
         self.spec, self.output, self.seed = job.spec, output, job.seed
         self.data: Dataset = data
-        self.features = Features(job.spec, job.varying_inputs(batch), batch)
+        self.features = Features(job.spec, job.varying_inputs(batch) or job.inputs, batch)
         self.ranks = self.features.single_precision()
         self.centre, self.spread = (0.0, 1.0) if output.categories else (float(actual.mean()), float(actual.std()) or 1.0)
         targets = indicators(actual, len(output.categories)) if output.categories else (actual[:, None] - self.centre) / self.spread

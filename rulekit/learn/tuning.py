@@ -23,8 +23,8 @@ from rulekit.model.spec import Spec
 
 #: Beyond this many distinct rows, more no longer change the numbers at the precision that is written.
 MOST_ROWS = 50_000
-#: Rounding may cost this share of the error.
-_ROUNDING_COST = 0.003
+#: Rounding may cost this share of the error, and that of a few rows.
+_ROUNDING_COST, _ROUNDING_ROWS = 0.003, 6
 _PROMISE_ROUNDS = 10
 
 
@@ -126,21 +126,24 @@ class Tuning:
         if not len(self.x):
             return
         self.keep_promises()
-        allowed = self.objective.error(self.vector.numbers(self.x)) * (1 + _ROUNDING_COST) + 1e-12
-        for digits in range(2, 11):
-            theta = self._rounded(digits)
+        # With few rows the fit is itself uncertain, and a small loss to rounding means nothing.
+        cost = _ROUNDING_COST + min(_ROUNDING_ROWS / self.data.evidence, 0.03)
+        allowed = self.objective.error(self.vector.numbers(self.x)) * (1 + cost) + 1e-12
+        for halves in range(4, 22):
+            theta = self._rounded(halves // 2, (halves + 1) // 2)
             point = self.vector.point(theta)
-            if np.allclose(self.space.project(point), point, 0, 1e-9) and self.objective.error(theta) <= allowed:
-                if not self.guard or self.guard.kept_by(self.parameters.applied(theta), theta) or digits > 6:
-                    break
+            is_close = np.allclose(self.space.project(point), point, 0, 1e-9) and self.objective.error(theta) <= allowed
+            if is_close and (not self.guard or halves > 12 or self.guard.kept_by(self.parameters.applied(theta), theta)):
+                break
         self.job.spec = self.parameters.applied(theta)
 
-    def _rounded(self, digits: int) -> Floats:
+    def _rounded(self, digits: int, other_digits: int) -> Floats:
+        """`digits` is for degrees and weights, which there are most of."""
         theta, items = self.vector.numbers(self.x), self.parameters.items
         lower, upper = self.vector.numbers(self.space.lower), self.vector.numbers(self.space.upper)
         rounded = np.empty_like(theta)
         for at, (value, item) in enumerate(zip(theta.tolist(), items, strict=True)):
-            decimals = decimals_for(max(value, 0.1) if item.role == "weight" else item.scale, digits)
+            decimals = decimals_for(max(value, 0.1) if item.role == "weight" else item.scale, digits if item.role in ("degree", "vote", "weight") else other_digits)
             unit, short = 10.0**-decimals, round(value, decimals)
             short = round(short + unit * ((short < lower[at] - unit * 1e-6) * 1 - (short > upper[at] + unit * 1e-6) * 1), decimals)
             is_unmoved = abs(value - item.start) < unit / 2 and isinstance(item.start, s.Literal)

@@ -1,7 +1,7 @@
 """The learning steps that `learn with` may name, and their options."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rulekit.language import syntax as s
 from rulekit.model.options import Option, amount, choice, count, resolve_options, switch
@@ -50,7 +50,7 @@ STEPS = {
         ("clusters",), {"clusters": count("auto", 2), "fuzziness": amount(None, 1.01, 10)}, grows=True, needs_target=False
     ),
     "subtractive": StepKind(("clusters", "fuzzy"), {"radius": amount("auto", 0.01, 10)}, grows=True, needs_target=False),
-    "anfis": StepKind(("fuzzy",), {"epochs": count(100), **_TUNING}),
+    "anfis": StepKind(("fuzzy",), {"epochs": count(100), **_TUNING, "only": replace(_TUNING["only"], default=("degrees", "terms"))}),
     "wang_mendel": StepKind(("fuzzy",), {"terms": count("auto", 2, 200)}, grows=True),
     "counts": StepKind(("bayes",), {"smoothing": amount(1.0)}, grows=True),
     "cart": StepKind(("tree",), {**_TREE, "prune": choice("best", "one_se", "none")}, grows=True),

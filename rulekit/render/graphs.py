@@ -1,14 +1,17 @@
 """Graphviz diagrams: cards made of HTML-like tables, small vector plots inside them, and saving."""
 
 import html
+import os
+import sys
 import textwrap
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import graphviz
 
-from rulekit.diagnostics import printable
+from rulekit.diagnostics import display_width, printable
 from rulekit.files import PathLike, suffix_of, write_bytes
 
 FONT = "Helvetica"
@@ -18,6 +21,7 @@ FORMATS = (".svg", ".png", ".pdf", ".dot")
 _LARGEST = "60,60"
 
 _in_use = threading.Lock()  # Graphviz keeps global state
+_has_drawn = False
 
 
 def escaped(text: str) -> str:
@@ -30,6 +34,12 @@ def words(text: str, size: float = 10, colour: str = INK, bold: bool = False, wi
     inner = '<br align="left"/>'.join(f"<b>{escaped(line)}</b>" if bold else escaped(line) for line in lines)
     end = '<br align="left"/>' if len(lines) > 1 else ""
     return f'<font point-size="{size}" color="{colour}">{inner}{end}</font>'
+
+
+def room_for(texts: Iterable[str], width: int, size: float = 10) -> int:
+    """Points enough for the widest of these, so that cards in a column come out equally wide."""
+    lines = (line for text in texts for line in textwrap.wrap(text, width, break_on_hyphens=False))
+    return round(max(map(display_width, lines), default=0) * size * 0.56) + 6
 
 
 def cell(content: str = " ", align: str = "left", span: int = 1, **attributes: object) -> str:
@@ -78,6 +88,24 @@ class Sketch:
         self.operations.append(f"F {size} {self._text(FONT)} c {self._text(colour)} T {place} {side} {len(text) * size * 0.52:.0f} {self._text(text)}")
 
 
+@contextmanager
+def _font_warnings_hidden() -> Iterator[None]:
+    """The fontconfig inside pygraphviz complains, once, of system settings that are newer than itself."""
+    global _has_drawn
+    was_first, _has_drawn = not _has_drawn, True
+    if not was_first or sys.__stderr__ is None:
+        yield
+        return
+    kept = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+
+
 class Diagram:
     def __init__(self, direction: str = "LR", **graph: str) -> None:
         self.graph = graphviz.Digraph(
@@ -98,7 +126,7 @@ class Diagram:
             return self.graph.source.encode()
         import pygraphviz
 
-        with _in_use:
+        with _in_use, _font_warnings_hidden():
             graph: Any = pygraphviz.AGraph(string=self.graph.source)
             graph.layout("dot")
             operations = []

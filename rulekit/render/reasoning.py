@@ -9,10 +9,11 @@ from rulekit.inference.trace import Match, Reason
 from rulekit.language import syntax as s
 from rulekit.names import counted
 from rulekit.render import wording
-from rulekit.render.graphs import ACCENT, FAINT, INK, PAPER, SOFT, Diagram, bar, card, cell, words
+from rulekit.render.graphs import ACCENT, FAINT, INK, PAPER, SOFT, Diagram, bar, card, cell, room_for, words
 from rulekit.render.sketches import paint_outline
 
 _MOST_INPUTS, _MOST_RULES, _MOST_TERMS, _MOST_GRADES, _MOST_STAGES = 8, 8, 3, 8, 8
+_MOST_LINES = 14
 
 
 def reasoning_diagram(account: Account) -> Diagram:
@@ -27,7 +28,7 @@ def reasoning_diagram(account: Account) -> Diagram:
 class _Drawing:
     def __init__(self, account: Account) -> None:
         self.account, self.spec, self.matched = account, account.spec, wording.matched_terms(account)
-        self.diagram = Diagram("LR" if len(account.steps) == 1 else "TB", nodesep="0.12", ranksep="0.45")
+        self.diagram = Diagram("LR" if len(account.steps) == 1 else "TB", nodesep="0.12", ranksep="0.55")
         self.graph = self.diagram.graph
         self.strongest = max((abs(given.effect or 0.0) for given in account.inputs), default=0.0) or 1.0
         footer = [f"Note: {account.answers['note']}"] if account.answers["note"] else []
@@ -45,23 +46,24 @@ class _Drawing:
         if given.effect is None:
             return [cell(), cell()]
         effect = bar(abs(given.effect) / self.strongest, 36, ACCENT if given.effect > 0 else INK)
-        return [cell(effect), cell(words(wording.effect(given, self.account), 9), "right")]
+        return [cell(effect), cell(words(wording.effect(given, self.account), 9), "right", width=40)]
 
-    def rule_rows(self, reason: Reason, step: Step, top: float, quoted: set[int], width: int) -> list[list[str]]:
+    def rule_rows(self, reason: Reason, step: Step, top: float, quoted: set[int], width: int, room: int = 0) -> list[list[str]]:
         """Three columns: the share, its bar, and what the rule says."""
-        is_sole, is_additive = len(step.reasoning.reasons) == 1, step.reasoning.additive
-        figure = wording.says(reason, step) if is_additive else "" if is_sole else wording.percent(reason.share)
-        strength = cell() if is_sole else cell(bar(reason.share / top, 36, INK if is_additive and (reason.value or 0) < 0 else ACCENT))
-        rows = [[cell(span=2), cell(words(f"not so: {text}", 9, SOFT, width=width + 8, most_lines=2))] for text in wording.failed(reason, self.spec)]
-        text = words(wording.premise(reason, step, self.spec), width=width)
-        rows.append([cell(words(figure, 11, bold=True), "right"), strength, cell(text)])
-        if not is_additive:
-            lead = "then" if reason.part is None and reason.rule.form != "prior" else "chances:"
-            rows.append([cell(span=2), cell(words(f"{lead} {wording.says(reason, step)}", 10, ACCENT, width=width, most_lines=3))])
+        is_additive = step.reasoning.additive
+        lines = [words(f"not so: {text}", 9, SOFT, width=width + 8, most_lines=2) for text in wording.failed(reason, self.spec)]
+        main = len(lines)
+        lines.append(words(wording.premise(reason, step, self.spec), width=width))
+        lines += [] if is_additive else [words(wording.consequence(reason, step), 10, ACCENT, width=width, most_lines=3)]
         if reason.rule.because and id(reason.rule) not in quoted:
             quoted.add(id(reason.rule))
-            rows.append([cell(span=2), cell(words(f"because {reason.rule.because}", 9, SOFT, width=width + 8, most_lines=3))])
-        return rows
+            lines.append(words(f"because {reason.rule.because}", 9, SOFT, width=width + 4, most_lines=3))
+        if len(step.reasoning.reasons) == 1:
+            return [[cell(line, span=3)] for line in lines]
+        figure = words(wording.says(reason, step) if is_additive else wording.percent(reason.share), 11, bold=True)
+        strength = bar(reason.share / top, 36, INK if is_additive and (reason.value or 0) < 0 else ACCENT)
+        lead = [cell(figure, "right", width=52 if is_additive else 36), cell(strength)]
+        return [[*(lead if at == main else [cell(span=2)]), cell(line, width=room)] for at, line in enumerate(lines)]
 
     def support_rows(self, step: Step, node: str) -> list[list[str]]:
         if step.reasoning.outline and isinstance(step.answer, float):
@@ -85,7 +87,7 @@ class _Drawing:
 
     def column(self, name: str, heading: str, nodes: list[str]) -> None:
         """A heading with these nodes under it, in this order."""
-        self.graph.node(name, card([[cell(words(heading, 9, SOFT, True, 34))]], border=0))
+        self.graph.node(name, card([[cell(words(heading, 9, SOFT, True, 46))]], border=0))
         with self.graph.subgraph(graph_attr={"rank": "same"}) as same:
             same.node(name)
             for above, below in pairwise([name, *nodes]):
@@ -115,13 +117,17 @@ class _Drawing:
         rank = {given.variable.name: at for at, given in enumerate(inputs)}
         reads = {id(r): s.variables_in(r.rule.condition if r.part is None else r.part) for r in listed.shown}
         is_simple = all(len(own) <= 1 for own in reads.values())
+        room = room_for((text for r in listed.shown for text in (wording.premise(r, step, self.spec), wording.consequence(r, step))), 44)
         for at, reason in enumerate(sorted(listed.shown, key=lambda r: rank.get(next(iter(reads[id(r)]), ""), -1)) if is_simple else listed.shown):
             names.append(name := f"rule{at}")
-            self.graph.node(name, card(self.rule_rows(reason, step, top, quoted, 44), fill=PAPER, border=2 if reason.share == top and not reason.tree else 1))
+            self.graph.node(name, card(self.rule_rows(reason, step, top, quoted, 44, room), fill=PAPER, border=2 if reason.share == top and not reason.tree else 1))
             held = [match.condition for match in reason.matches if match.condition in ports]
             others = [variable for variable in reads[id(reason)] if variable in ports and variable not in s.variables_in(*held)]
+            # Lines to every rule of a grid would be a tangle, so only the strongest rules get them.
+            is_traced = sum(map(len, reads.values())) <= _MOST_LINES or any(reason is r for r in listed.shown[:2])
             for source in (*held, *others):
-                self.link(f"{ports[source]}:e", f"{name}:w", reason.share / top * (0.7 if is_simple else 0.4), arrowhead="none")
+                style = "solid" if is_traced else "invis"
+                self.link(f"{ports[source]}:e", f"{name}:w", reason.share / top * (0.7 if is_simple else 0.3), arrowhead="none", style=style)
             self.link(f"{name}:e", target, reason.share / top)
         if listed.rest:
             self.graph.node("rules_left", card([[cell(words(listed.rest, 9, SOFT, width=56))]], colour=FAINT))
@@ -134,9 +140,10 @@ class _Drawing:
     def input_cards(self, inputs: tuple[Given, ...]) -> dict[Any, str]:
         """Returns the port for each variable, and for each of its matched terms."""
         ports: dict[Any, str] = {}
+        room = room_for((f"{given.variable.title} = {wording.given_value(given)}" for given in inputs), 30, 11.3)
         for at, given in enumerate(inputs):
             title = words(f"{given.variable.title} = {wording.given_value(given)}", 10, bold=True, width=30, most_lines=3)
-            rows = [[cell(title), *self.effect_cells(given)]]
+            rows = [[cell(title, width=room), *self.effect_cells(given)]]
             ports[given.variable.name] = f"input{at}"
             for line, match in enumerate(self.matches_of(given)):
                 figure = cell(words(wording.degree(match.degree), 9, SOFT), "right", port=f"t{line}")

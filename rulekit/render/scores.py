@@ -31,7 +31,7 @@ def learning_text(lesson: Any) -> str:
         if unanswered := scores[-1].unanswered:
             lines.append(f"  {counted(unanswered, 'row')} got no answer, which counts against it")
     if lesson.changes:
-        lines += ["", "Largest changes", *(f"  {change if len(change) < 150 else change[:149] + '…'}" for change in lesson.changes)]
+        lines += ["", "Largest changes" if lesson.changes[-1].startswith("line") else "Changes", *(f"  {change if len(change) < 150 else change[:149] + '…'}" for change in lesson.changes)]
     if not lesson.improved:
         lines += ["", "Found nothing better, so the rules stay as they are."]
     return printable("\n".join(lines))

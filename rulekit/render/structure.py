@@ -48,7 +48,8 @@ def describe(variable: s.Variable) -> str:
 
 
 def structure_diagram(spec: Spec, landmarks: Landmarks, with_plots: bool = True) -> Diagram:
-    diagram = Diagram(nodesep="0.14", ranksep="0.4")
+    is_chain = any(map(spec.feeding, spec.models)) and sum(bool(v.members) for v in spec.inputs) <= 5
+    diagram = Diagram("TB" if is_chain else "LR", nodesep="0.14", ranksep="0.4")
     graph, plots = diagram.graph, count()
     reads = {name: flow.inputs or flow.candidates for name, flow in spec.flows.items()}
     used = [v for v in spec.variables.values() if v.is_output or any(v.name in own for own in reads.values())]
@@ -78,7 +79,7 @@ def structure_diagram(spec: Spec, landmarks: Landmarks, with_plots: bool = True)
         leaves = _draw_tree(diagram, branching, name, spec) if branching else [name]
         for output in flow.outputs:
             for leaf in leaves:
-                graph.edge(f"{leaf}:e" if branching else leaf, nodes[output], **({"color": FAINT, "arrowhead": "none"} if branching else {"penwidth": "1.6"}))
+                graph.edge(f"{leaf}:e" if branching and not is_chain else leaf, nodes[output], **({"color": FAINT, "arrowhead": "none"} if branching else {"penwidth": "1.6"}))
     return diagram
 
 

@@ -58,7 +58,7 @@ def given_value(given: Given) -> str:
 def effect(given: Given, account: Account) -> str:
     """To the same decimal place for every input."""
     largest = max(abs(other.effect or 0.0) for other in account.inputs)
-    decimals = 2 if account.main.output.categories else max(0, 2 - math.floor(math.log10(largest or 1)))
+    decimals = 2 if account.measured.output.categories else max(0, 2 - math.floor(math.log10(largest or 1)))
     rounded = round(given.effect or 0.0, decimals)
     return f"{rounded:+.{decimals}f}" if rounded else "0"
 
@@ -75,12 +75,20 @@ def spoken(node: "s.Expression | None", spec: Spec) -> str:
 def says(reason: Reason, step: Step) -> str:
     """What a reason concludes about the step's output."""
     if reason.value is None:
-        only = list(reason.degrees.items())
+        only = [pair for pair in reason.degrees.items() if pair[1]]
         return only[0][0] if len(only) == 1 and only[0][1] == 1 else value({t: x for t, x in reason.degrees.items() if x}) or "nothing"
     if step.reasoning.additive:
         return signed(reason.value) if len(step.reasoning.reasons) > 1 else brief(reason.value)
     term = next((c.degrees[0][0] for c in reason.rule.conclusions if isinstance(c, s.Degrees) and c.variable == step.output.name), None)
     return brief(reason.value) if term is None else f"{term} = {brief(reason.value)}"
+
+
+def consequence(reason: Reason, step: Step) -> str:
+    said = says(reason, step)
+    if reason.part is not None or reason.rule.form == "prior":
+        return f"chances: {said}" if reason.degrees else ""
+    height = f", at {degree(reason.degree * reason.rule.weight)}" if step.reasoning.outline else ""
+    return f"then {step.output.title} is {said}{height}" if reason.value is not None or said in reason.degrees else f"then {said}"
 
 
 def premise(reason: Reason, step: Step, spec: Spec) -> str:
@@ -171,6 +179,7 @@ def ways(goal: Goal, account: Account) -> list[str]:
     sentences = []
     for way in goal.ways:
         changes = (f"{spec.variables[name].title} from {value(old)} to {value(new)}" for name, (old, new) in way.changes.items())
-        after = way.answers[main.output.name]
-        sentences.append(f"Change {listing(changes)}: then {verdict(replace(main, answer=None if after != after else after))}.")
+        results = ((step, way.answers[step.output.name]) for step in account.steps if step is main or step.output.name in goal.about)
+        after = listing(verdict(replace(step, answer=None if said != said else said)) for step, said in results)
+        sentences.append(f"Change {listing(changes)}: then {after}.")
     return sentences

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from rulekit.language import write
-from rulekit.names import PLAIN_NUMBER, key
+from rulekit.names import PLAIN_NUMBER, key, unique
 
 _LONGEST = 32
 _TAKEN = ("note", "pi", "inf")
@@ -32,7 +32,7 @@ def variable_names(headings: Sequence[str]) -> list[str]:
     names: list[str] = []
     for at, (heading, brief) in enumerate(zip(headings, briefest, strict=True), 1):
         wanted = brief if repeats[key(brief)] == 1 else _identifier(heading, 2 * _LONGEST)
-        names.append(unique(wanted or f"column_{at}", names))
+        names.append(unique(wanted or f"column_{at}", [*names, *_TAKEN]))
     return names
 
 
@@ -44,11 +44,6 @@ def _identifier(heading: str, longest: int = _LONGEST) -> str:
         words.pop()
     name = "_".join(words)[:longest]
     return "" if not name else f"x{name}" if name[0].isdigit() else name if write.name(name) == name else f"{name}_value"
-
-
-def unique(wanted: str, taken: Iterable[str]) -> str:
-    used = {*map(key, taken), *_TAKEN}
-    return next(name for name in (wanted, *(f"{wanted}_{k}" for k in range(2, len(used) + 3))) if key(name) not in used)
 
 
 def in_natural_order(categories: Iterable[str]) -> tuple[str, ...]:

@@ -9,10 +9,10 @@ import numpy as np
 from rulekit.diagnostics import RulekitError, printable
 from rulekit.language import syntax as s
 from rulekit.language import write
-from rulekit.learn.draft.naming import unique, words_of
+from rulekit.learn.draft.naming import words_of
 from rulekit.learn.draft.survey import Survey
 from rulekit.model.kinds import KINDS
-from rulekit.names import PLAIN_NUMBER
+from rulekit.names import PLAIN_NUMBER, unique
 
 _COMMENT_WIDTH = 98
 

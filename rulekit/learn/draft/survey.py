@@ -169,7 +169,7 @@ def _unusable(column: Profile) -> str:
         return "always the same" if len(known) else "empty"
     if len(known) < len(column.values) / 5:
         return "mostly empty"
-    return "too many different texts, as in names or identifiers" if len(column.categories) > MOST_CATEGORIES else ""
+    return f"an identifier or free text, with over {MOST_CATEGORIES} different values" if len(column.categories) > MOST_CATEGORIES else ""
 
 
 def _doubt(column: Profile, target: Profile | None, distinct_rows: int) -> str:

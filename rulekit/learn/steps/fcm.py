@@ -12,8 +12,9 @@ def fcm(job: Job, clusters: int | str, fuzziness: float | None) -> None:
         return c_means(points, weights, spread_centres(points, weights, count, job.seed), softness)[0]
 
     start = clustering.written_centres()
+    is_written = start is not None and clusters in ("auto", len(start)) and all(rule.span for rule in job.model.rules)
     if start is None or clusters not in ("auto", len(start)):
         start = spread_centres(clustering.points, clustering.data.weights, clustering.count(clusters, find, softness), job.seed)
     centres, iterations = c_means(clustering.points, clustering.data.weights, start, softness)
-    clustering.write(centres, fuzziness or written)
+    (clustering.move if is_written else clustering.write)(centres, fuzziness or written)
     job.remarks.append(f"fuzzy c-means settled on {len(centres)} clusters in {iterations} iterations")

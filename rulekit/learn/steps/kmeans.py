@@ -64,6 +64,8 @@ def _best_count(job: Job) -> int:
     """By cross-validation. More rules must earn their place."""
     data, classes = job.data.at_most(_SAMPLE, job.seed), len(np.unique(job.data.targets[job.outputs[0].name]))
     best, lowest = classes, math.inf
+    if 2 * classes > len(data) / 10:
+        return best
     for count in dict.fromkeys(min(classes * each, max(classes, _MOST_RULES)) for each in (1, 2, 4)):
         if count > classes and (count > len(data) / 10 or job.clock.left < 0):
             break
@@ -105,11 +107,20 @@ def _tidy(job: Job, was_tuned: bool) -> None:
     kept = [set(about[line > 0]) for line in powers[is_open[:, 0]]]
     rules = [rule._replace(bumps={n: b for n, b in rule.bumps.items() if n in names}) for rule, names in zip(read_rules(job), kept, strict=True)]
     write_rules(job, rules, merge=True)
+    _drop_common_conditions(job)
     _merge_repeats(job)
     job.tidy = None
     if was_tuned:
         scg(tuning := Tuning(job), _TRIAL_ITERATIONS, speedup=False)
         tuning.finish()
+
+
+def _drop_common_conditions(job: Job) -> None:
+    """A term that every rule shares cancels out."""
+    rules = read_rules(job)
+    common = {name for name, bump in rules[0].bumps.items() if all(rule.bumps.get(name) == bump for rule in rules)}
+    if common and len(rules) == len(job.model.rules) and all(rule.bumps.keys() - common for rule in rules):
+        write_rules(job, [rule._replace(bumps={n: b for n, b in rule.bumps.items() if n not in common}) for rule in rules], merge=True)
 
 
 def _merge_repeats(job: Job) -> None:

@@ -14,8 +14,11 @@ _ROUNDING_COST = 1e-4
 
 def mars(job: Job, max_terms: int | str, degree: int, in_sample: bool) -> None:
     # A lower model's answers on its own training rows flatter it, and the top would learn to trust it too much.
-    batch = job.out_of_fold() if job.out_of_fold and not in_sample else job.rows()
-    names = job.varying_inputs(batch)
+    own = job.rows()
+    batch = job.out_of_fold() if job.out_of_fold and not in_sample else own
+    # A model that says one number says a slightly different one in each fold, and that is no information.
+    names = job.varying_inputs(own)
+    batch, names = (batch, names) if names else (own, job.inputs)
     data, closed = job.data, {rule.conclusions[0].variable for rule in job.model.rules if rule.fixed}
     job.complete(batch)
     whole = ~np.isnan(sum(batch[name] for name in names))

@@ -14,7 +14,7 @@ from rulekit.learn.rounding import shares, short, short_apart
 from rulekit.learn.steps.wang_mendel import grow_from_rows
 from rulekit.model.kinds import KINDS
 
-_MOST_POINTS, _GRADES, _FAVOUR = 7, 3, 0.25
+_MOST_POINTS, _GRADES, _FAVOUR = 7, 2, 0.25
 #: This leaves room for a second model within 60 rules.
 _MOST_RULES = 50
 _ROWS_A_CELL = 5
@@ -23,6 +23,10 @@ _ROWS_A_CELL = 5
 def references(job: Job, points: int | str, place: str, conditions: int | str) -> None:
     batch = job.rows()
     names = job.varying_inputs(batch)
+    if not names and not job.has_rules:  # the model before this one found nothing, so all that is known is the base rate
+        grades = {output.name: _grades(job, output) for output in job.outputs}
+        job.add([s.Rule(None, _conclusions(grades, job.data.weights @ np.hstack([d for _, d in grades.values()])), form="otherwise")])
+        return
     open_rules = [rule for rule in job.model.rules if not rule.fixed]
     if open_rules:
         read = job.spec.flows[job.name].inputs
@@ -92,16 +96,16 @@ def _grow(job: Job, batch: Batch, grids: list[list[list[s.Is]]]) -> None:
         strength = math.sqrt(totals[..., -1].reshape(-1) @ ((means - overall) ** 2).sum(axis=1) / weights.sum())
         grown += [(s.joined("and", cell), mean, strength) for cell, mean in zip(product(*grid), means, strict=True)]
     strongest = max(strength for *_, strength in grown) or 1.0
-    rules = []
-    for condition, mean, strength in grown:
-        parts = np.split(mean + 1e-9, np.cumsum([len(names) for names, _ in grades.values()])[:-1])
-        conclusions = tuple(
-            s.Degrees(output, tuple((name, x) for name, x in zip(names, shares(part), strict=True) if x))
-            for (output, (names, _)), part in zip(grades.items(), parts, strict=True)
-        )
-        if condition not in taken:
-            rules.append(s.Rule(condition, conclusions, max(short(strength / strongest, 1.0, 2), 0.05)))
-    job.add(rules)
+    weighted = ((condition, mean, max(short(strength / strongest, 1.0, 2), 0.05)) for condition, mean, strength in grown)
+    job.add(s.Rule(condition, _conclusions(grades, mean), weight) for condition, mean, weight in weighted if condition not in taken)
+
+
+def _conclusions(grades: dict[str, tuple[tuple[str, ...], Floats]], means: Floats) -> tuple[s.Degrees, ...]:
+    parts = np.split(means + 1e-9, np.cumsum([len(names) for names, _ in grades.values()])[:-1])
+    return tuple(
+        s.Degrees(output, tuple((name, x) for name, x in zip(names, shares(part), strict=True) if x))
+        for (output, (names, _)), part in zip(grades.items(), parts, strict=True)
+    )
 
 
 def _totals(matches: list[Floats], values: Floats) -> Floats:

@@ -62,7 +62,7 @@ def ranking(job: Job, batch: Batch | None = None) -> dict[str, float]:
     """`batch` holds the inputs, if not as the job's own rows do."""
     known = np.flatnonzero(~np.isnan(sum(job.data.targets[output.name] for output in job.outputs)))
     data = replace(job.data, batch=batch or job.rows()).take(known).at_most(_MOST_ROWS, job.seed)
-    features, targets = Features(job.spec, job.varying_inputs(data.batch), data.batch), target_matrix(job.outputs, data)
+    features, targets = Features(job.spec, job.varying_inputs(data.batch) or job.inputs, data.batch), target_matrix(job.outputs, data)
     # Drafts of several kinds, tried on the same folds, all ask the same question.
     parts = features.lines, targets, data.weights, np.array([job.seed]), np.zeros(0) if data.groups is None else data.groups
     question = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest(), tuple(features.meanings)

@@ -46,6 +46,9 @@ def _grow_fuzzy_rules(job: Job, radius: float | str) -> None:
             )
             rules.append(GaussianRule({n: Bump(c, w or 1.0) for n, c, w in zip(names, centre, widths.tolist(), strict=False)}, conclusions))
     write_rules(job, rules, merge=True)
+    distinct = {rule.condition: rule for rule in reversed(job.model.rules) if not rule.fixed}  # merging terms can make twins
+    job.clear()
+    job.add(reversed(distinct.values()))
     if "conjunction" not in dict(job.model.options):
         job.spec = job.spec.replacing(replace(job.model, options=(*job.model.options, ("conjunction", "product"))))
     if not all(output.categories for output in outputs):

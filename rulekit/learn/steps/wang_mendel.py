@@ -21,10 +21,10 @@ def wang_mendel(job: Job, terms: int | str) -> None:
 
 def grow_from_rows(job: Job, terms: int | str, place: str) -> None:
     batch = job.rows()
-    names = job.varying_inputs(batch)
+    names = job.varying_inputs(batch) or job.inputs
     if isinstance(terms, str):
         terms = int(np.clip(min(_MOST_RULES, len(job.data) / 3) ** (1 / len(names)) + 1e-9, 2, _MOST_TERMS))
-    tests = [divide(job, name, batch, terms, place) for name in names]
+    tests = [divide(job, name, batch, max(2, min(terms, len(np.unique(batch[name][:2000])))), place) for name in names]
     best, strength = [], job.data.weights.copy()
     for some in tests:
         matches = match_tests(job, some, batch)

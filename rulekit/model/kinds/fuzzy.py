@@ -21,7 +21,9 @@ def concludes_shapes(conclusion: s.Conclusion, output: s.Variable) -> bool:
 
 def _check(model: s.Model, scope: Scope) -> None:
     is_mamdani: dict[str, bool] = {}
-    for _, conclusion, output in conclusions_in(model, scope):
+    for rule, conclusion, output in conclusions_in(model, scope):
+        if rule.form == "otherwise" and isinstance(conclusion, s.Assign) and not output.categories:
+            continue  # a plain number can stand in for any method
         shapes = concludes_shapes(conclusion, output)
         if output.name not in is_mamdani and shapes and (span := range_of(output) or (0, 0))[0] >= span[1]:
             scope.error(output, f"{output.name} has no range to take a centroid over", "add: between LO and HI")

@@ -1,0 +1,47 @@
+"""How an output depends on each input, on average over the other inputs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulekit.analysis.landmarks import Landmarks
+from rulekit.inference.batch import Batch, Floats
+from rulekit.inference.engine import Engine
+from rulekit.language import syntax as s
+
+_BACKGROUND, _POINTS = 150, 25
+
+
+class Effect(NamedTuple):
+    variable: s.Variable
+    x: Floats
+    #: The mean answer along x, or the mean support for each class.
+    curves: dict[str, Floats]
+
+    @property
+    def swing(self) -> float:
+        return max(float(np.nan_to_num(np.fmax.reduce(y) - np.fmin.reduce(y))) for y in self.curves.values())
+
+
+def effects(engine: Engine, landmarks: Landmarks, output: s.Variable, rows: Batch | None = None) -> list[Effect]:
+    """Strongest first. Without rows, the other inputs are drawn from their usual ranges."""
+    spec, random = engine.spec, np.random.default_rng(0)
+    names = spec.inputs_behind([output.name])
+    if rows is None:
+        background = landmarks.batch({name: random.choice(landmarks.axes[name].even(101), _BACKGROUND) for name in names})
+    else:
+        background = rows.take(random.permutation(rows.size)[:_BACKGROUND])
+    found = []
+    for name in names:
+        axis, x = landmarks.axes[name], landmarks.axes[name].even(_POINTS)
+        if rows is not None and not axis.is_discrete and np.fmin.reduce(rows[name]) < np.fmax.reduce(rows[name]):
+            x = np.linspace(np.nanmin(rows[name]), np.nanmax(rows[name]), _POINTS)
+        swept = background.take(np.tile(np.arange(background.size), len(x)))
+        swept.set(name, np.repeat(x, background.size))
+        answered = engine.run(swept)
+        lines = answered.support[output.name] if output.categories else answered[output.name][None]
+        grid = lines.reshape(len(lines), len(x), -1)
+        with np.errstate(all="ignore"):
+            means = np.nansum(grid, axis=2) / (~np.isnan(grid)).sum(axis=2)
+        found.append(Effect(spec.variables[name], x, dict(zip(output.categories or [output.title], means, strict=True))))
+    return sorted(found, key=lambda effect: -effect.swing)

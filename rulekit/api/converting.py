@@ -1,0 +1,59 @@
+"""`rulekit convert`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rulekit.diagnostics import RulekitError, Source
+from rulekit.files import PathLike, TextFile, suffix_of, write_over
+from rulekit.formats import fcl, fis, fll
+from rulekit.formats.exporting import system_of
+from rulekit.formats.importing import rules_text
+from rulekit.formats.system import RefusalError
+from rulekit.language.format import format_text
+from rulekit.model.build import build
+from rulekit.model.spec import Spec
+
+FORMATS = {".fis": fis, ".fcl": fcl, ".fll": fll}
+
+
+def convert(source: PathLike, destination: PathLike) -> list[str]:
+    """Between .rules, .fis, .fcl and .fll, by suffix. Returns remarks on differences that change no answer."""
+    given, wanted = (suffix_of(path, [".rules", *FORMATS]) for path in (source, destination))
+    text, remarks = convert_text(Source(TextFile.read(source).text, str(source)), given, wanted)
+    if backup := write_over(destination, text.encode()):
+        remarks.append(f"the previous text of {destination} is in {backup.name}")
+    return remarks
+
+
+def convert_text(source: Source, given: str, wanted: str) -> tuple[str, list[str]]:
+    remarks: list[str] = []
+    if given == ".rules":
+        text, spec = source.text, build(source)
+    else:
+        with _refusing(source):
+            system = FORMATS[given].read(source.text)
+            text, remarks = rules_text(system, Path(source.name).name), system.remarks
+        spec, text = _checked(Source(text, source.name)), format_text(text)
+    if wanted == ".rules":
+        return text, remarks
+    with _refusing(source, has_places=given == ".rules"):
+        system = system_of(spec, Path(source.name).stem)
+        return FORMATS[wanted].write(system), remarks + system.remarks
+
+
+@contextmanager
+def _refusing(source: Source, has_places: bool = True) -> Iterator[None]:
+    try:
+        yield
+    except RefusalError as refusal:
+        raise RulekitError([source.diagnose(refusal.span if has_places else None, refusal.message, refusal.hint)]) from None
+
+
+def _checked(converted: Source) -> Spec:
+    try:
+        return build(converted)
+    except RulekitError as error:
+        first = error.diagnostics[0]
+        hint = "; ".join(filter(None, [first.hint, first.excerpt and f"it would read: {first.excerpt.strip()[:200]}"]))
+        raise RulekitError(f"this cannot be carried over: {first.message}", hint, converted.name) from None

@@ -1,0 +1,164 @@
+"""Rule bases as scikit-learn estimators."""
+
+import os
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rulekit.analysis.explain import final_outputs
+from rulekit.api.drafting import draft
+from rulekit.api.functions import load, parse
+from rulekit.api.learning import Options
+from rulekit.api.rulebase import RuleBase
+from rulekit.diagnostics import RulekitError
+from rulekit.inference.cells import NO_VALUE
+from rulekit.language import syntax as s
+from rulekit.learn.clock import Clock
+from rulekit.learn.draft.survey import Request
+from rulekit.names import key, unique
+from rulekit.tables.table import Table, as_cell, cell_text, heading_key
+
+__all__ = ["RuleClassifier", "RuleRegressor"]
+
+
+class _RuleEstimator(BaseEstimator):
+    """With `rules`, a path, a text or a RuleBase is learned. Otherwise a rule base of this `kind` is drafted.
+
+    `steps` and `time_limit` are as in `RuleBase.learn`. The fitted rule base is `rulebase_`.
+    """
+
+    def __init__(
+        self, kind: str = "auto", rules: Any = None, steps: str | None = None, time_limit: float | None = None, random_state: Any = 0
+    ) -> None:
+        self.kind, self.rules, self.steps, self.time_limit, self.random_state = kind, rules, steps, time_limit, random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _table(self, X: Any, reset: bool) -> Table:
+        if not isinstance(X, pd.DataFrame):
+            numbers = check_array(X, ensure_all_finite="allow-nan", estimator=self, dtype=None if _holds_text(X) else "numeric")
+            X = pd.DataFrame(numbers).infer_objects()
+        elif X.empty:
+            raise ValueError(f"X has {len(X)} rows and {X.shape[1]} columns")
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        if reset:
+            self._headings = list(getattr(self, "feature_names_in_", ())) or self._unnamed(X.shape[1])
+        return replace(Table.of_frame(X), headings=list(self._headings))
+
+    def _written(self) -> RuleBase | None:
+        if self.rules is None or isinstance(self.rules, RuleBase):
+            return self.rules
+        return load(self.rules) if isinstance(self.rules, os.PathLike) or "\n" not in self.rules else parse(self.rules)
+
+    def _unnamed(self, count: int) -> list[str]:
+        """An array's columns are the rule base's inputs, in the order that they are declared."""
+        if (written := self._written()) is None:
+            return [f"x{at}" for at in range(count)]
+        if len(written.spec.inputs) != count:
+            raise ValueError(f"X has {count} columns without names, but the rule base has {len(written.spec.inputs)} inputs")
+        return [variable.heading for variable in written.spec.inputs]
+
+    def _fit(self, table: Table, target: Any, name: Any, sample_weight: Any) -> Self:
+        check_consistent_length(table.columns[0], target)
+        state = self.random_state
+        seed = int(state) if isinstance(state, (int, np.integer)) else int(check_random_state(state).randint(2**31 - 1))
+        options, written = Options.checked(table, self.steps, seed, 0, None, sample_weight), self._written()
+        weights = np.ones(len(table)) if options.weights is None else options.weights
+        if not weights.any():
+            raise ValueError("sample_weight is zero for every row")
+        if len(set(np.asarray(target)[weights > 0].tolist())) < 2:
+            raise ValueError(f"y has one class or value in {len(table)} sample(s), so there is nothing to learn")
+        heading = _target_of(written).heading if written else unique(name if isinstance(name, str) and name.strip() else "y", table.headings)
+        kept = [at for at, own in enumerate(table.headings) if heading_key(own) != heading_key(heading)]
+        table = replace(table, headings=[*(table.headings[at] for at in kept), heading], columns=[*(table.columns[at] for at in kept), target])
+        table, options = table.take(np.flatnonzero(weights > 0)), replace(options, weights=weights[weights > 0])
+        if written is not None:
+            self.rulebase_ = written.learn(table, self.steps, seed, time_limit=self.time_limit, sample_weight=options.weights)
+        else:
+            request = Request(heading, target_as="classes" if is_classifier(self) else "number", screens=False)
+            source, spec, lesson = draft(table, request, self.kind, options, Clock.allowing(self.time_limit), fills_all=True)
+            self.rulebase_ = RuleBase(source, spec, None, lesson)
+        return self
+
+    def _answers(self, X: Any) -> dict[str, Any]:
+        check_is_fitted(self, "rulebase_")
+        table, base = self._table(X, reset=False), self.rulebase_
+        for variable in base.spec.inputs if self.rules is None else ():
+            if variable.categories:  # a category that training never saw is as good as an empty cell
+                known, at = set(map(key, variable.categories)), table.require(variable.heading)[0]
+                table.columns[at] = [cell if key(cell_text(cell)) in known else None for cell in table.columns[at]]
+        answers, output = base.answerer.of_table(table), _target_of(base)
+        said = answers[output.name]
+        if (lacking := np.flatnonzero(said.codes < 0 if output.categories else np.isnan(said))).size:
+            note = answers["note"].labels[answers["note"].codes[lacking[0]]]
+            raise RulekitError(f"{lacking.size} of the rows have no answer; in row {lacking[0] + 1}, {note}", "rulebase_.predict gives the others")
+        return answers
+
+
+def _holds_text(X: Any) -> bool:
+    return isinstance(X, (np.ndarray, list)) and any(isinstance(cell, str) for cell in np.asarray(X[:100], dtype=object).reshape(-1))
+
+
+def _target_of(base: RuleBase) -> s.Variable:
+    if len(finals := final_outputs(base.spec)) > 1:
+        raise ValueError(f"an estimator has one output, but this rule base ends in {len(finals)}")
+    return finals[0]
+
+
+def _column(y: Any, estimator: BaseEstimator, dtype: Any) -> Any:
+    if y is None:
+        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None")
+    return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y", estimator=estimator), warn=True)
+
+
+class RuleClassifier(ClassifierMixin, _RuleEstimator):
+    __doc__ = _RuleEstimator.__doc__
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        table, labels = self._table(X, reset=True), _column(y, self, None)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        self._names: list[str] = []
+        for label in self.classes_.tolist():  # rulekit's names ignore case, and some words mean an empty cell
+            self._names.append(unique(" ".join(cell_text(as_cell(label)).split()) or "blank", [*self._names, *NO_VALUE, "unassigned"]))
+        self._fit(table, [self._names[code] for code in codes], getattr(y, "name", None), sample_weight)
+        output = _target_of(self.rulebase_)
+        if not set(map(key, output.categories)) & set(map(key, self._names)) or output.cuts:
+            raise ValueError(f"the rule base's output {output.name} does not answer the classes of y")
+        return self
+
+    def predict_proba(self, X: Any) -> Any:
+        """The support for each class, scaled to sum to 1."""
+        answers, output = self._answers(X), _target_of(self.rulebase_)
+        places, winners = {key(name): at for at, name in enumerate(self._names)}, answers[output.name].codes
+        support = np.zeros((len(winners), len(self.classes_)))
+        for at, name in enumerate(output.categories):
+            if key(name) in places:  # the nudge makes a tie fall as it does in the rule base
+                support[:, places[key(name)]] = answers.get(f"{output.name}.{name}", winners == at) + 2e-12 * (winners == at) + 1e-300
+        return support / support.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Any) -> Any:
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+
+class RuleRegressor(RegressorMixin, _RuleEstimator):
+    __doc__ = _RuleEstimator.__doc__
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._fit(self._table(X, reset=True), _column(y, self, float), getattr(y, "name", None), sample_weight)
+        if _target_of(self.rulebase_).categories:
+            raise ValueError("the rule base answers classes, so it needs a RuleClassifier")
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return self._answers(X)[_target_of(self.rulebase_).name]

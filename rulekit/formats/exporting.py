@@ -1,0 +1,146 @@
+"""A rule base as another tool's system, as far as the other tools can say it."""
+
+import math
+import re
+import unicodedata
+from dataclasses import replace
+
+import numpy as np
+
+from rulekit.formats.system import Block, RefusalError, System, Variable, anything
+from rulekit.inference.engine import Engine
+from rulekit.inference.mamdani import Mamdani
+from rulekit.inference.terms import corners_of
+from rulekit.language import syntax as s
+from rulekit.language import write
+from rulekit.model.kinds.fuzzy import OVER_NUMBERS
+from rulekit.model.shapes import shape_of
+from rulekit.model.spec import Spec
+from rulekit.model.variables import range_of
+from rulekit.names import listing, unique
+
+_RESERVED = ("if", "then", "is", "and", "or", "with", "not", "very", "somewhat", "extremely", "seldom", "any", "range")
+
+
+def _identifiers(names: list[str]) -> dict[str, str]:
+    renamed: dict[str, str] = {}
+    for name in names:
+        plain = re.sub(r"[^A-Za-z0-9_]+", "_", re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))).strip("_")
+        renamed[name] = unique(plain if plain[:1].isalpha() else f"n{plain}", [*renamed.values(), *_RESERVED])
+    return renamed
+
+
+class _Exporter:
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self.engine = spec, Engine(spec)
+        self.names = _identifiers(list(spec.variables))
+        self.terms = {name: _identifiers(list(variable.term_names)) for name, variable in spec.variables.items()}
+        self.variables: dict[str, Variable] = {}
+
+    def formula(self, node: s.Expression) -> s.Expression:
+        return replace(node, variable=self.names[node.variable]) if isinstance(node, s.Reference) else s.with_operands(node, self.formula)
+
+    def variable(self, variable: s.Variable) -> Variable:
+        lacking = {"categories": variable.categories, "default for an empty cell": variable.default, "codes in cells": variable.codes}
+        for feature in (feature for feature, given in lacking.items() if given):
+            raise RefusalError(f"the other formats have no {feature}, which {variable.name} has", variable.span)
+        terms = []
+        for term in variable.members:
+            definition, shape = self.formula(term.definition), shape_of(term)
+            if shape and shape.function == "interval":
+                raise RefusalError("the other formats have no interval that leaves out its end", term.span, "use a trapezoid")
+            if isinstance(definition, float) and not variable.is_output:
+                a, b, c, d = corners_of(variable)[term.name]
+                definition = s.Call("ramp", (d, c) if a == -math.inf else (a, b)) if math.isinf(d - a) else s.Call("triangle", (a, b, d))
+            terms.append(s.Term(self.terms[variable.name][term.name], definition))
+        return Variable(self.names[variable.name], variable.span, variable.between, terms)
+
+    def condition(self, node: s.Expression, rule: s.Rule, is_hedged: bool = False) -> s.Expression:
+        match node:
+            case s.Is(name, _) if self.spec.variables[name].is_output:
+                raise RefusalError(f"the other formats cannot match terms against the answer {name}", rule.span)
+            case s.Is(name, terms) if len(terms) == 1 or not is_hedged:
+                return s.joined("or", [s.Is(self.names[name], (self.terms[name][term],)) for term in terms])
+            case s.Logic("not", (s.State(name, "empty"),)) if not is_hedged:
+                return anything(self.names[name])
+            case s.Logic(operator, operands) if len(operands) == 1 or not is_hedged:
+                return s.Logic(operator, tuple(self.condition(part, rule, len(operands) == 1) for part in operands))
+        what = "comparisons" if isinstance(node, s.Compare) else "tests for empty cells" if isinstance(node, s.State) else "hedges on a group"
+        raise RefusalError(f"the other formats have no {what}, as in: {write.expression(node)}", rule.span)
+
+    def output(self, output: s.Variable, settings: dict[str, str]) -> None:
+        own, said = self.variables[output.name], self.engine.stage_of[output.name].conclusions[output.name]
+        if isinstance(said, Mamdani):
+            own.method, own.aggregation, own.range = said.method, settings["aggregation"], range_of(output)
+            own.terms = [term for term in own.terms if shape_of(term)]
+        elif settings["average_over"] == "values" and settings["aggregation"] != "sum":
+            raise RefusalError("FuzzyLite and MATLAB average over rules, and have no average_over = values", output.span)
+        else:
+            own.method = settings["defuzzify"] if settings["defuzzify"] in OVER_NUMBERS else "weighted_average"
+            own.terms, (low, high) = [term for term in own.terms if not shape_of(term)], output.between or (-math.inf, math.inf)
+            stays_inside = own.method == "weighted_average" and all(isinstance(x, float) and low <= x <= high for x in said.said)
+            own.is_locked = output.between is not None and not stays_inside
+
+    def term_for(self, said: s.Assign) -> str:
+        """The other formats can only conclude terms."""
+        terms, formula = self.variables[said.variable].terms, self.formula(said.formula)
+        if not any(term.definition == formula for term in terms):
+            terms.append(s.Term(unique("value", [term.name for term in terms]), formula))
+        return next(term.name for term in terms if term.definition == formula)
+
+    def set_default(self, said: s.Conclusion, rule: s.Rule) -> None:
+        stage, output = self.engine.stage_of[said.variable], self.spec.variables[said.variable]
+        conclusions = stage.conclusions[output.name]
+        if isinstance(conclusions, Mamdani) and isinstance(said, s.Degrees):
+            nothing = stage.trie.fire(np.zeros((len(stage.conditions.nodes), 1)), False)  # type: ignore[attr-defined]
+            value: s.Expression = float(conclusions.defuzzify(conclusions.aggregate(conclusions.with_fallback(nothing, 1), 1))[0])
+        else:
+            value = said.formula if isinstance(said, s.Assign) else conclusions.said[conclusions.fallback]
+        if not isinstance(value, float):
+            raise RefusalError('the other formats have no "otherwise" with a formula', rule.span)
+        self.variables[output.name].default = float(np.clip(value, *(output.between or (-math.inf, math.inf))))
+
+    def block(self, model: s.Model) -> Block:
+        settings = self.spec.settings(model)
+        block = Block(_identifiers([model.name])[model.name], model.span, {n: settings[n] for n in ("conjunction", "disjunction", "implication")})
+        for name in self.spec.flows[model.name].outputs:
+            self.output(self.spec.variables[name], settings)
+        for rule in model.rules:
+            by_weight: dict[tuple[float, int], list[s.Conclusion]] = {}
+            for said in rule.conclusions:
+                if rule.condition is None:
+                    self.set_default(said, rule)
+                    continue
+                pairs = [(self.term_for(said), 1.0)] if isinstance(said, s.Assign) else [(self.terms[said.variable][t], x) for t, x in said.degrees if x]
+                for at, (term, degree) in enumerate(pairs):  # one rule cannot name an output twice
+                    by_weight.setdefault((rule.weight * degree, at), []).append(s.concluding(self.names[said.variable], term))
+            for (weight, _), conclusions in by_weight.items():
+                block.rules.append(s.Rule(self.condition(rule.condition or 0.0, rule), tuple(conclusions), weight, span=rule.span))
+        return block
+
+
+def system_of(spec: Spec, name: str) -> System:
+    for statement in spec.statements:
+        if isinstance(statement, s.Skip):
+            raise RefusalError('the other formats have no "skip when"', statement.span)
+        if isinstance(statement, s.Model) and statement.kind != "fuzzy":
+            raise RefusalError(f"the other formats hold only fuzzy models, and {statement.name} is a {statement.kind} model", statement.span)
+    exporter = _Exporter(spec)
+    exporter.variables = {variable.name: exporter.variable(variable) for variable in spec.variables.values()}
+    blocks = [exporter.block(model) for model in spec.models.values()]
+    # FuzzyLite works its outputs out in the order that they are listed.
+    outputs = sorted(spec.outputs, key=lambda output: sum(spec.variables[own].is_output for own in spec.behind([output.name])))
+    system = System(_identifiers([name])[name], *([exporter.variables[v.name] for v in group] for group in (spec.inputs, outputs)), blocks)
+    rules = [rule for model in spec.models.values() for rule in model.rules]
+    dropped = {
+        "promises": spec.promises,
+        "reasons (because)": any(rule.because for rule in rules),
+        "fixed marks": any(rule.fixed for rule in rules) or any(term.fixed for v in spec.variables.values() for term in v.members),
+        "labels and column names": any(variable.label or variable.column for variable in spec.variables.values()),
+        "learning steps": any(isinstance(m, (s.Learn, s.Predict)) for model in spec.models.values() for m in model.members),
+    }
+    if any(dropped.values()):
+        system.remarks.append(f"{listing(what for what, has in dropped.items() if has)} do not affect answers, and were left out")
+    if renamed := [f"{old} is {new}" for names in (exporter.names, *exporter.terms.values()) for old, new in names.items() if old != new]:
+        system.remarks.append(f"some names had to be plainer: {listing(dict.fromkeys(renamed))}")
+    return system
