@@ -51,12 +51,19 @@ def course(random, rows=24):
     table["Lab 2"][3], table["Midterm"][3], table["Lab 1"][5] = "EX", "EX", ""
     table["Final Exam"][7], table["Final Exam"][9] = "ABS", ""
     identifiers = [f"{number:03}" for number in range(1, rows + 2)]
-    return {"Student": ["Points Possible", *(f"Student {n}" for n in identifiers)], "Synthetic ID": ["", *identifiers], **table}
+    return {
+        "Student": ["Points Possible", *(f"Student {n}" for n in identifiers)],
+        "Synthetic ID": ["", *identifiers],
+        **table,
+    }
 
 
 def admission(random, rows=300):
     ability = random.normal(0, 1, rows)
-    entrance, school = 17 + 3.5 * ability + random.normal(0, 1.2, rows), 7.4 + 0.8 * ability + random.normal(0, 0.4, rows)
+    entrance, school = (
+        17 + 3.5 * ability + random.normal(0, 1.2, rows),
+        7.4 + 0.8 * ability + random.normal(0, 0.4, rows),
+    )
     level = np.array(["poor", "average", "good"])[np.searchsorted([-0.7, 0.6], ability)]
     return {"entrance": entrance.clip(0, 30).round(1), "school": school.clip(0, 10).round(1), "level": level}
 
@@ -69,10 +76,17 @@ def project(random, rows=300):
 
 def placement(random, rows=240):
     rank = random.choice(3, rows, p=[0.25, 0.45, 0.3])
-    attendance = np.array(["good", "average", "poor"])[(rank + random.normal(0, 0.6, rows)).round().clip(0, 2).astype(int)]
+    attendance = np.array(["good", "average", "poor"])[
+        (rank + random.normal(0, 0.6, rows)).round().clip(0, 2).astype(int)
+    ]
     seminar = np.where(random.random(rows) < 0.85 - 0.35 * rank, "strong", "weak")
     marks = (82 - 21 * rank + random.normal(0, 9, rows)).clip(0, 100).round().astype(int)
-    return {"attendance": attendance, "seminar": seminar, "marks": marks, "class": np.array(["first", "second", "third"])[rank]}
+    return {
+        "attendance": attendance,
+        "seminar": seminar,
+        "marks": marks,
+        "class": np.array(["first", "second", "third"])[rank],
+    }
 
 
 def maths(random, rows=300):

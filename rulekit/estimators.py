@@ -34,9 +34,20 @@ class _RuleEstimator(BaseEstimator):
     """
 
     def __init__(
-        self, kind: str = "auto", rules: Any = None, steps: str | None = None, time_limit: float | None = None, random_state: Any = 0
+        self,
+        kind: str = "auto",
+        rules: Any = None,
+        steps: str | None = None,
+        time_limit: float | None = None,
+        random_state: Any = 0,
     ) -> None:
-        self.kind, self.rules, self.steps, self.time_limit, self.random_state = kind, rules, steps, time_limit, random_state
+        self.kind, self.rules, self.steps, self.time_limit, self.random_state = (
+            kind,
+            rules,
+            steps,
+            time_limit,
+            random_state,
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -45,7 +56,9 @@ class _RuleEstimator(BaseEstimator):
 
     def _table(self, X: Any, reset: bool) -> Table:
         if not isinstance(X, pd.DataFrame):
-            numbers = check_array(X, ensure_all_finite="allow-nan", estimator=self, dtype=None if _holds_text(X) else "numeric")
+            numbers = check_array(
+                X, ensure_all_finite="allow-nan", estimator=self, dtype=None if _holds_text(X) else "numeric"
+            )
             X = pd.DataFrame(numbers).infer_objects()
         elif X.empty:
             raise ValueError(f"X has {len(X)} rows and {X.shape[1]} columns")
@@ -64,7 +77,9 @@ class _RuleEstimator(BaseEstimator):
         if (written := self._written()) is None:
             return [f"x{at}" for at in range(count)]
         if len(written.spec.inputs) != count:
-            raise ValueError(f"X has {count} columns without names, but the rule base has {len(written.spec.inputs)} inputs")
+            raise ValueError(
+                f"X has {count} columns without names, but the rule base has {len(written.spec.inputs)} inputs"
+            )
         return [variable.heading for variable in written.spec.inputs]
 
     def _fit(self, table: Table, target: Any, name: Any, sample_weight: Any) -> Self:
@@ -77,15 +92,27 @@ class _RuleEstimator(BaseEstimator):
             raise ValueError("sample_weight is zero for every row")
         if len(set(np.asarray(target)[weights > 0].tolist())) < 2:
             raise ValueError(f"y has one class or value in {len(table)} sample(s), so there is nothing to learn")
-        heading = _target_of(written).heading if written else unique(name if isinstance(name, str) and name.strip() else "y", table.headings)
+        heading = (
+            _target_of(written).heading
+            if written
+            else unique(name if isinstance(name, str) and name.strip() else "y", table.headings)
+        )
         kept = [at for at, own in enumerate(table.headings) if heading_key(own) != heading_key(heading)]
-        table = replace(table, headings=[*(table.headings[at] for at in kept), heading], columns=[*(table.columns[at] for at in kept), target])
+        table = replace(
+            table,
+            headings=[*(table.headings[at] for at in kept), heading],
+            columns=[*(table.columns[at] for at in kept), target],
+        )
         table, options = table.take(np.flatnonzero(weights > 0)), replace(options, weights=weights[weights > 0])
         if written is not None:
-            self.rulebase_ = written.learn(table, self.steps, seed, time_limit=self.time_limit, sample_weight=options.weights)
+            self.rulebase_ = written.learn(
+                table, self.steps, seed, time_limit=self.time_limit, sample_weight=options.weights
+            )
         else:
             request = Request(heading, target_as="classes" if is_classifier(self) else "number", screens=False)
-            source, spec, lesson = draft(table, request, self.kind, options, Clock.allowing(self.time_limit), fills_all=True)
+            source, spec, lesson = draft(
+                table, request, self.kind, options, Clock.allowing(self.time_limit), fills_all=True
+            )
             self.rulebase_ = RuleBase(source, spec, None, lesson)
         return self
 
@@ -100,12 +127,17 @@ class _RuleEstimator(BaseEstimator):
         said = answers[output.name]
         if (lacking := np.flatnonzero(said.codes < 0 if output.categories else np.isnan(said))).size:
             note = answers["note"].labels[answers["note"].codes[lacking[0]]]
-            raise RulekitError(f"{lacking.size} of the rows have no answer; in row {lacking[0] + 1}, {note}", "rulebase_.predict gives the others")
+            raise RulekitError(
+                f"{lacking.size} of the rows have no answer; in row {lacking[0] + 1}, {note}",
+                "rulebase_.predict gives the others",
+            )
         return answers
 
 
 def _holds_text(X: Any) -> bool:
-    return isinstance(X, (np.ndarray, list)) and any(isinstance(cell, str) for cell in np.asarray(X[:100], dtype=object).reshape(-1))
+    return isinstance(X, (np.ndarray, list)) and any(
+        isinstance(cell, str) for cell in np.asarray(X[:100], dtype=object).reshape(-1)
+    )
 
 
 def _target_of(base: RuleBase) -> s.Variable:
@@ -129,7 +161,9 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         self._names: list[str] = []
         for label in self.classes_.tolist():  # rulekit's names ignore case, and some words mean an empty cell
-            self._names.append(unique(" ".join(cell_text(as_cell(label)).split()) or "blank", [*self._names, *NO_VALUE, "unassigned"]))
+            self._names.append(
+                unique(" ".join(cell_text(as_cell(label)).split()) or "blank", [*self._names, *NO_VALUE, "unassigned"])
+            )
         self._fit(table, [self._names[code] for code in codes], getattr(y, "name", None), sample_weight)
         output = _target_of(self.rulebase_)
         if not set(map(key, output.categories)) & set(map(key, self._names)) or output.cuts:
@@ -143,7 +177,9 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):
         support = np.zeros((len(winners), len(self.classes_)))
         for at, name in enumerate(output.categories):
             if key(name) in places:  # the nudge makes a tie fall as it does in the rule base
-                support[:, places[key(name)]] = answers.get(f"{output.name}.{name}", winners == at) + 2e-12 * (winners == at) + 1e-300
+                support[:, places[key(name)]] = (
+                    answers.get(f"{output.name}.{name}", winners == at) + 2e-12 * (winners == at) + 1e-300
+                )
         return support / support.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> Any:

@@ -5,9 +5,9 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -53,6 +53,8 @@ class TextFile:
     content: bytes
     encoding: str
     text: str
+    #: What has been saved over it since, by rule bases that came from it.
+    saved: set[bytes] = field(default_factory=set, compare=False)
 
     @classmethod
     def read(cls, path: PathLike) -> "TextFile":
@@ -72,7 +74,9 @@ class TextFile:
 def suffix_of(path: PathLike, known: Sequence[str]) -> str:
     suffix = Path(path).suffix.lower()
     if suffix not in known:
-        raise RulekitError(f'this cannot be saved as "{suffix}"', f"end the name with {listing(filter(None, known), 'or')}", str(path))
+        raise RulekitError(
+            f'this cannot be saved as "{suffix}"', f"end the name with {listing(filter(None, known), 'or')}", str(path)
+        )
     return suffix
 
 
@@ -115,8 +119,8 @@ def write_bytes(path: PathLike, content: bytes) -> None:
         stream.write(content)
 
 
-def write_over(path: PathLike, content: bytes, expected: bytes | None = None, backup: bool = True) -> Path | None:
-    """Replace a rule base, unless it no longer holds `expected`. Returns where the old text is kept."""
+def write_over(path: PathLike, content: bytes, expected: Collection[bytes] = (), backup: bool = True) -> Path | None:
+    """Replace a rule base, unless it no longer holds one of `expected`. Returns where the old text is kept."""
     from filelock import FileLock
 
     target = Path(path).resolve()
@@ -132,11 +136,11 @@ def write_over(path: PathLike, content: bytes, expected: bytes | None = None, ba
             if old == content:
                 return None
             kept = _next_backup(target) if backup else None
-            if kept and expected in (None, old):
+            if kept and (not expected or old in expected):
                 write_bytes(kept, old)
                 shutil.copymode(target, kept)
             # Editors take no lock, so the last look comes as late as it can.
-            if expected is not None and target.read_bytes() != expected:
+            if expected and target.read_bytes() not in expected:
                 raise RulekitError("this file was changed meanwhile, so it was left alone", "run again", str(path))
             os.replace(draft, target)
     return kept

@@ -106,7 +106,9 @@ class Dataset:
             tested = self.weights * (folds == fold)
             if self.groups is None and self.is_crowded:  # deal each row's copies round the folds
                 whole = np.floor(self.weights)
-                tested = whole // count + ((fold - folds) % count < whole % count) + (self.weights - whole) * (folds == fold)
+                tested = (
+                    whole // count + ((fold - folds) % count < whole % count) + (self.weights - whole) * (folds == fold)
+                )
             if 0 < tested.sum() < self.weights.sum():
                 yield self.weights - tested, tested
 
@@ -116,7 +118,10 @@ class Dataset:
 
     def digest(self, spec: Spec) -> str:
         """Of the values that the rule base reads, whatever the file's format, layout or order."""
-        lines = [*(self.batch[name] for name in sorted(spec.inputs_behind(self.targets or spec.answered_by))), *self.targets.values()]
+        lines = [
+            *(self.batch[name] for name in sorted(spec.inputs_behind(self.targets or spec.answered_by))),
+            *self.targets.values(),
+        ]
         lines = [np.nan_to_num(snapped(line), nan=-1e300) + 0.0 for line in lines]
         order, total = np.argsort(identities(lines), kind="stable"), hashlib.sha256()
         for line in lines:
@@ -135,7 +140,9 @@ def identities(lines: list[Floats]) -> Indices:
     if len(tied := np.flatnonzero(~is_new)) and not all(
         np.array_equal(line[order[tied]] * 1.0, line[order[tied - 1]] * 1.0, equal_nan=True) for line in lines
     ):
-        return np.unique(np.nan_to_num(np.array(lines, float).T, nan=np.inf), axis=0, return_inverse=True)[1].reshape(-1)
+        return np.unique(np.nan_to_num(np.array(lines, float).T, nan=np.inf), axis=0, return_inverse=True)[1].reshape(
+            -1
+        )
     found = np.empty(len(order), np.intp)
     found[order] = np.cumsum(is_new) - 1
     return found
@@ -153,8 +160,14 @@ def group_numbers(column: Column) -> tuple[list[str], Indices]:
 
 def target_names(spec: Spec, table: Table) -> list[str]:
     """The outputs that have a column. One that names its column with `from` must have it."""
-    by_own_name = all(table.find(v.name) is not None for v in spec.variables.values() if v.column and v.name in spec.used_inputs)
-    found = [v.name for v in spec.outputs if table.find(v.heading) is not None or (by_own_name and table.find(v.name) is not None)]
+    by_own_name = all(
+        table.find(v.name) is not None for v in spec.variables.values() if v.column and v.name in spec.used_inputs
+    )
+    found = [
+        v.name
+        for v in spec.outputs
+        if table.find(v.heading) is not None or (by_own_name and table.find(v.name) is not None)
+    ]
     table.require(*(v.heading for v in spec.outputs if v.column and v.name not in found))
     return found
 
@@ -180,10 +193,14 @@ def gather(spec: Spec, table: Table, weights: Floats | None = None, learning: bo
         if bad.any():
             first = int(np.argmax(bad))
             causes = (text for rows, text in source.notes or () if first in rows and not text.endswith("was used"))
-            remarks.append(f"left out {counted(int(bad.sum()), 'row')} with a bad cell; in row {first + 1}, {next(causes)}")
+            remarks.append(
+                f"left out {counted(int(bad.sum()), 'row')} with a bad cell; in row {first + 1}, {next(causes)}"
+            )
         usable &= ~bad
     if targets and (blank := usable & np.all([np.isnan(values) for values in targets.values()], axis=0)).any():
-        remarks.append(f"left out {counted(int(blank.sum()), 'row')} with nothing under {listing(dict.fromkeys(spec.variables[n].heading for n in names))}")
+        remarks.append(
+            f"left out {counted(int(blank.sum()), 'row')} with nothing under {listing(dict.fromkeys(spec.variables[n].heading for n in names))}"
+        )
         usable &= ~blank
     weights = np.ones(len(table)) if weights is None else weights
     usable &= weights > 0

@@ -28,7 +28,9 @@ def effects(engine: Engine, landmarks: Landmarks, output: s.Variable, rows: Batc
     spec, random = engine.spec, np.random.default_rng(0)
     names = spec.inputs_behind([output.name])
     if rows is None:
-        background = landmarks.batch({name: random.choice(landmarks.axes[name].even(101), _BACKGROUND) for name in names})
+        background = landmarks.batch(
+            {name: random.choice(landmarks.axes[name].even(101), _BACKGROUND) for name in names}
+        )
     else:
         background = rows.take(random.permutation(rows.size)[:_BACKGROUND])
     found = []
@@ -43,5 +45,7 @@ def effects(engine: Engine, landmarks: Landmarks, output: s.Variable, rows: Batc
         grid = lines.reshape(len(lines), len(x), -1)
         with np.errstate(all="ignore"):
             means = np.nansum(grid, axis=2) / (~np.isnan(grid)).sum(axis=2)
-        found.append(Effect(spec.variables[name], x, dict(zip(output.categories or [output.title], means, strict=True))))
+        found.append(
+            Effect(spec.variables[name], x, dict(zip(output.categories or [output.title], means, strict=True)))
+        )
     return sorted(found, key=lambda effect: -effect.swing)

@@ -49,7 +49,9 @@ def evaluate(spec: Spec, engine: Engine, table: Table, by: str | None = None) ->
         if output in final_outputs(spec):
             outputs[name]["importance"] = importance(engine, data, output)
         if by is not None:
-            outputs[name]["groups"] = by_group(table, by, data.rows, lambda m, p=said, a=actual, o=output: measures(p.take(m), a[m], o))  # type: ignore[misc]
+            outputs[name]["groups"] = by_group(
+                table, by, data.rows, lambda m, p=said, a=actual, o=output: measures(p.take(m), a[m], o)
+            )  # type: ignore[misc]
     learned = spec.learned.source if spec.learned else None
     found = {"table": table.name, "rows": len(data), "seen": provenance(spec, table), "learned_from": learned, "by": by}
     return found | {"outputs": outputs, "remarks": [*table.remarks, *data.remarks]}
@@ -66,11 +68,16 @@ def importance(engine: Engine, data: Dataset, output: s.Variable) -> dict[str, d
         return headline(Predictions.of(batch, output), actual, data.weights)["mse"]
 
     growth: dict[str, dict[str, float]] = {"inputs": {}, "models": {}}
-    for name in (name for name in spec.behind([output.name]) if spec.answered_by.get(name) != spec.answered_by[output.name]):
+    for name in (
+        name for name in spec.behind([output.name]) if spec.answered_by.get(name) != spec.answered_by[output.name]
+    ):
         changed = engine.after(name).run(answered.with_variable_of(shuffled, name))
         growth["models" if name in spec.answered_by else "inputs"][name] = max(error(changed) - error(answered), 0.0)
     return {
-        group: {name: 100 * own[name] / (max(own.values()) or 1) for name in sorted(own, key=lambda name, own=own: -own[name])}  # type: ignore[misc]
+        group: {
+            name: 100 * own[name] / (max(own.values()) or 1)
+            for name in sorted(own, key=lambda name, own=own: -own[name])
+        }  # type: ignore[misc]
         for group, own in growth.items()
         if own
     }

@@ -63,11 +63,23 @@ class Account:
 
     def to_dict(self) -> dict[str, Any]:
         inputs = [
-            {"name": g.variable.name, "label": g.variable.title, "value": g.value, "state": g.state, "effect": g.effect, "swing": g.swing}
+            {
+                "name": g.variable.name,
+                "label": g.variable.title,
+                "value": g.value,
+                "state": g.state,
+                "effect": g.effect,
+                "swing": g.swing,
+            }
             for g in self.inputs
         ]
         answers = {name: None if value != value else value for name, value in self.answers.items()}
-        found = {"answers": answers, "effect_on": self.effect_on, "inputs": inputs, "steps": list(map(self._step, self.steps))}
+        found = {
+            "answers": answers,
+            "effect_on": self.effect_on,
+            "inputs": inputs,
+            "steps": list(map(self._step, self.steps)),
+        }
         return found | ({"goal": self.goal.to_dict()} if self.goal else {})
 
     def _step(self, step: Step) -> dict[str, Any]:
@@ -75,8 +87,14 @@ class Account:
         terms = {term.name: write.expression(term.definition) for term in step.output.members}
         numbers = {term.name: term.definition for term in step.output.members if isinstance(term.definition, float)}
         return {
-            **{"model": model.name, "kind": model.kind, "output": step.output.name, "method": step.reasoning.method},
-            **{"answer": step.answer, "support": step.support, "unassigned": step.unassigned, "terms": terms | numbers},
+            "model": model.name,
+            "kind": model.kind,
+            "output": step.output.name,
+            "method": step.reasoning.method,
+            "answer": step.answer,
+            "support": step.support,
+            "unassigned": step.unassigned,
+            "terms": terms | numbers,
             "rules": list(map(self._reason, step.reasoning.reasons)),
             **({"outline": vars(outline)} if outline else {}),
         }
@@ -85,11 +103,17 @@ class Account:
         rule = reason.rule
         return {
             "line": self.source.line_of(rule.span),
-            "text": " ".join(write.statement(rule).split("\n")) if reason.part is None else write.expression(reason.part),
+            "text": " ".join(write.statement(rule).split("\n"))
+            if reason.part is None
+            else write.expression(reason.part),
             "because": rule.because,
             "matches": [{"condition": write.expression(m.condition), "degree": m.degree} for m in reason.matches],
-            **{"degree": reason.degree, "weight": float(rule.weight), "share": reason.share, "tree": reason.tree},
-            **{"value": reason.value, "degrees": {term: float(x) for term, x in reason.degrees.items()}},
+            "degree": reason.degree,
+            "weight": float(rule.weight),
+            "share": reason.share,
+            "tree": reason.tree,
+            "value": reason.value,
+            "degrees": {term: float(x) for term, x in reason.degrees.items()},
         }
 
 
@@ -115,7 +139,9 @@ def account_for(batch: Batch, answerer: Answerer, landmarks: Landmarks, source: 
             with np.errstate(all="ignore"):
                 reasoning = stage.reasoning(batch, done, name)
             if answer is None or answer != answer:
-                steps.append(Step(Reasoning(stage.model, name, reasoning.method, ()), output, None, {}, None, stage.reads[name]))
+                steps.append(
+                    Step(Reasoning(stage.model, name, reasoning.method, ()), output, None, {}, None, stage.reads[name])
+                )
                 continue
             support = {grade: answers[f"{name}.{grade}"] for grade in stage.shown_grades(output)}
             steps.append(Step(reasoning, output, answer, support, answers.get(f"{name}.unassigned"), stage.reads[name]))
@@ -147,7 +173,14 @@ def _inputs(given: Batch, answered: Batch, main: Step, answerer: Answerer, landm
         is_measured = main.answer is not None and len(result) > 0
         effect = float(quantity_of(answered, output, position)[0] - result.mean()) if is_measured else None
         effect = 0.0 if effect is not None and abs(effect) < 1e-12 * np.abs(result).max() else effect
-        found.append(Given(spec.variables[name], *_value(given, spec.variables[name]), effect, float(np.ptp(result)) if is_measured else 0.0))
+        found.append(
+            Given(
+                spec.variables[name],
+                *_value(given, spec.variables[name]),
+                effect,
+                float(np.ptp(result)) if is_measured else 0.0,
+            )
+        )
     return sorted(found, key=lambda given: (-abs(given.effect or 0.0), -given.swing))
 
 

@@ -59,7 +59,9 @@ def movable_inputs(spec: Spec, condition: s.Expression, allowed: Sequence[str]) 
     names = {key(name): variable.name for variable in spec.inputs for name in (variable.heading, variable.name)}
     for typed in allowed:
         if key(typed) not in names:
-            raise RulekitError(f'there is no input "{typed}"', suggest(typed, (variable.name for variable in spec.inputs)))
+            raise RulekitError(
+                f'there is no input "{typed}"', suggest(typed, (variable.name for variable in spec.inputs))
+            )
     relevant = spec.inputs_behind(s.variables_in(condition))
     if allowed:
         return [name for name in relevant if name in (names[key(typed)] for typed in allowed)]
@@ -71,7 +73,9 @@ def _steps(axis: Axis, variable: s.Variable, now: float) -> Floats:
     if axis.is_discrete:
         return axis.marks
     low, high = (axis.low, axis.high) if axis.is_known else (min(0.0, 2 * now), max(2 * now, axis.high))
-    low, high = (low, high) if variable.between and not variable.usual else axis.typical if axis.is_known else (low, high)
+    low, high = (
+        (low, high) if variable.between and not variable.usual else axis.typical if axis.is_known else (low, high)
+    )
     decimals = 1 - math.floor(math.log10((high - low) / 5 or 1))
     if now % 1 == 0 and not (axis.marks[[0, -1]] % 1).any() and high - low >= 3:
         decimals = min(decimals, 0)  # a count or a whole mark stays whole
@@ -81,11 +85,16 @@ def _steps(axis: Axis, variable: s.Variable, now: float) -> Floats:
 
 
 class _Search:
-    def __init__(self, case: Batch, condition: s.Expression, names: list[str], answerer: Answerer, landmarks: Landmarks) -> None:
+    def __init__(
+        self, case: Batch, condition: s.Expression, names: list[str], answerer: Answerer, landmarks: Landmarks
+    ) -> None:
         self.case, self.condition, self.names, self.answerer = case, condition, names, answerer
         self.spec, self.axes = answerer.spec, [landmarks.axes[name] for name in names]
         self.now = np.array([case[name][0] for name in names])
-        self.steps = [_steps(a, self.spec.variables[n], float(np.nan_to_num(x))) for a, n, x in zip(self.axes, names, self.now, strict=True)]
+        self.steps = [
+            _steps(a, self.spec.variables[n], float(np.nan_to_num(x)))
+            for a, n, x in zip(self.axes, names, self.now, strict=True)
+        ]
         self.spans = np.array([np.ptp(steps) or 1.0 for steps in self.steps])
 
     def moved(self, points: Floats) -> Mask:
@@ -126,7 +135,10 @@ class _Search:
     def pairs(self, among: list[int]) -> list[Floats]:
         found = []
         for a, b in combinations(among, 2):
-            coarse = [self.steps[at][np.unique(np.linspace(0, len(self.steps[at]) - 1, _PAIR_STEPS).astype(int))] for at in (a, b)]
+            coarse = [
+                self.steps[at][np.unique(np.linspace(0, len(self.steps[at]) - 1, _PAIR_STEPS).astype(int))]
+                for at in (a, b)
+            ]
             points = np.tile(self.now, (len(coarse[0]) * len(coarse[1]), 1))
             points[:, [a, b]] = np.array(np.meshgrid(*coarse)).reshape(2, -1).T
             found += self.smallest(points)
@@ -139,7 +151,9 @@ class _Search:
             points = np.vstack([point, self.along(point, at)])
             path.append(point := points[self.slack(points).argmax()])
         random = np.random.default_rng(0)
-        draws = np.array([random.choice([*steps, *[steps[0], steps[-1]] * (len(steps) // 2)], _RANDOM_TRIES) for steps in self.steps]).T
+        draws = np.array(
+            [random.choice([*steps, *[steps[0], steps[-1]] * (len(steps) // 2)], _RANDOM_TRIES) for steps in self.steps]
+        ).T
         mixed = np.where(random.random(draws.shape) < random.random((_RANDOM_TRIES, 1)), draws, self.now)
         return self.smallest(np.array(path)) + self.smallest(mixed)
 
@@ -147,7 +161,7 @@ class _Search:
         everything = range(len(self.names))
         found = [point for at in everything for point in self.smallest(self.along(self.now, at))]
         if len(found) < _MOST_WAYS and len(self.names) > 1:
-            order = [at for at in sorted(everything, key=lambda at: -self.slack(self.along(self.now, at)).max())]
+            order = sorted(everything, key=lambda at: -self.slack(self.along(self.now, at)).max())
             spare = [at for at in order if not any(self.moved(point)[at] for point in found)]
             found += map(self.trimmed, self.pairs(spare[:_PAIRED_INPUTS]))
             found += () if found else map(self.trimmed, self.several(order))
@@ -158,11 +172,16 @@ class _Search:
         changes = {}
         for at in np.flatnonzero(self.moved(point)):
             variable = self.spec.variables[self.names[at]]
-            changes[variable.name] = None if np.isnan(self.now[at]) else value_of(variable, self.now[at]), value_of(variable, point[at])
+            changes[variable.name] = (
+                None if np.isnan(self.now[at]) else value_of(variable, self.now[at]),
+                value_of(variable, point[at]),
+            )
         return Way(changes, float(self.size(point)), self.answerer.of_case(self.run(point[None])))
 
 
-def seek(case: Batch, condition: s.Expression, allowed: Sequence[str], answerer: Answerer, landmarks: Landmarks) -> Goal:
+def seek(
+    case: Batch, condition: s.Expression, allowed: Sequence[str], answerer: Answerer, landmarks: Landmarks
+) -> Goal:
     """`case` holds the inputs of one row."""
     names = movable_inputs(answerer.spec, condition, allowed)
     search = _Search(case, condition, names, answerer, landmarks)

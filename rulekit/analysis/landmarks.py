@@ -42,7 +42,9 @@ class Axis:
         if self.is_discrete:
             return self.marks
         hair = (self.high - self.low) * _BESIDE
-        near = np.concatenate([self.marks, self.marks - hair, self.marks + hair, (self.marks[:-1] + self.marks[1:]) / 2])
+        near = np.concatenate(
+            [self.marks, self.marks - hair, self.marks + hair, (self.marks[:-1] + self.marks[1:]) / 2]
+        )
         return np.unique(np.clip(near, self.low, self.high))
 
     def line(self, count: int) -> Floats:
@@ -57,7 +59,10 @@ class Axis:
     def draw(self, count: int, random: np.random.Generator) -> Floats:
         if self.is_discrete:
             return random.choice(self.marks, count)
-        choices = (random.uniform(self.low, self.high, count), *(random.choice(x, count) for x in (self.marks, self.probes)))
+        choices = (
+            random.uniform(self.low, self.high, count),
+            *(random.choice(x, count) for x in (self.marks, self.probes)),
+        )
         return np.choose(random.choice(3, count, p=(0.5, 0.3, 0.2)), choices)
 
 

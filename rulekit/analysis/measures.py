@@ -97,7 +97,12 @@ def _by_class(predicted: Floats, actual: Floats, classes: tuple[str, ...]) -> di
     precision, recall, f1, counts = precision_recall_fscore_support(truth, said, labels=labels, zero_division=0)
     present = np.isin(labels, [*truth, *said])
     per_class = {
-        name: {"precision": float(precision[at]), "recall": float(recall[at]), "f1": float(f1[at]), "rows": int(counts[at])}
+        name: {
+            "precision": float(precision[at]),
+            "recall": float(recall[at]),
+            "f1": float(f1[at]),
+            "rows": int(counts[at]),
+        }
         for at, name in enumerate(classes)
     }
     return {

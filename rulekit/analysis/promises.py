@@ -136,7 +136,9 @@ def _wrong_way(trial: Trial, answered: Batch, _: Mask, engine: Engine, landmarks
     places = [landmarks.case(pairs, row, [along])[along] for row in (at, at + 1)]
     low, high = (place if isinstance(place, str) else brief(place, 12) for place in places)
     quantity, way = write.expression(promise.quantity), "falls" if promise.rising else "rises"
-    message = f"{quantity} {way} from {brief(first, digits)} to {brief(second, digits)} as {along} goes from {low} to {high}"
+    message = (
+        f"{quantity} {way} from {brief(first, digits)} to {brief(second, digits)} as {along} goes from {low} to {high}"
+    )
     return Breach(promise, message, landmarks.case(pairs, at + 1, trial.inputs))
 
 

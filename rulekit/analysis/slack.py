@@ -13,8 +13,12 @@ def slack_of(claim: s.Expression, spec: Spec) -> s.Expression:
             distance = s.Call("abs", (s.Chain(("+", "-"), operands),))
             return distance if operator == "!=" else s.Call("-", (distance,))
         case s.Logic("and" | "or" | "not" as word, operands):
-            return s.Call({"and": "min", "or": "max", "not": "-"}[word], tuple(slack_of(part, spec) for part in operands))
+            return s.Call(
+                {"and": "min", "or": "max", "not": "-"}[word], tuple(slack_of(part, spec) for part in operands)
+            )
         case s.Is(name, terms) if spec.variables[name].is_output and set(terms) < set(spec.variables[name].categories):
             sides = (terms, [other for other in spec.variables[name].categories if other not in terms])
-            return s.Chain(("+", "-"), tuple(s.Call("max", tuple(s.Reference(name, t) for t in side)) for side in sides))
+            return s.Chain(
+                ("+", "-"), tuple(s.Call("max", tuple(s.Reference(name, t) for t in side)) for side in sides)
+            )
     return s.Chain(("+", "-"), (s.Call("degree", (claim,)), 0.5))

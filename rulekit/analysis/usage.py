@@ -21,5 +21,12 @@ def terms_in_use(spec: Spec) -> set[tuple[str, str]]:
     promised = [getattr(promise, part, None) for promise in spec.promises for part in ("quantity", "claim", "premise")]
     typed = [(v.name, value) for v in spec.inputs for value in (v.default, *dict(v.codes).values()) if value]
     typed += [pair for promise in spec.promises if isinstance(promise, s.Expect) for pair in promise.case]
-    tests = [s.Is(name, (term,)) for name, value in typed for term in spec.variables[name].term_names if key(term) == key(value)]
-    return terms_named(spec, [rule for model in spec.models.values() for rule in model.rules], [*promised, *spec.skips, *tests])
+    tests = [
+        s.Is(name, (term,))
+        for name, value in typed
+        for term in spec.variables[name].term_names
+        if key(term) == key(value)
+    ]
+    return terms_named(
+        spec, [rule for model in spec.models.values() for rule in model.rules], [*promised, *spec.skips, *tests]
+    )

@@ -86,12 +86,25 @@ def compare(
     contestants = _contestants(found, bases, several(kinds), several(baselines), table)
     noisy = _with_noise(arena, bases, noise) if noise else None
     tasks = [partial(_play, arena, contestants, tested, noisy) for tested in tests]
-    seconds = len(arena.data) * len(spec.inputs) / 20_000 + sum(len(getattr(c, "texts", ())) for c in contestants.values()) / 3
+    seconds = (
+        len(arena.data) * len(spec.inputs) / 20_000
+        + sum(len(getattr(c, "texts", ())) for c in contestants.values()) / 3
+    )
     rounds = list(in_parallel(tasks, Clock(progress=progress), seconds, "split" if splits else "fold"))
     protocol = f"{counted(splits, 'random split')} that test {test_share:.0%}" if splits else f"{len(tests)} folds"
-    result = {"target": arena.output.heading, "measure": "accuracy" if arena.output.categories else "r2", "protocol": protocol}
+    result = {
+        "target": arena.output.heading,
+        "measure": "accuracy" if arena.output.categories else "r2",
+        "protocol": protocol,
+    }
     remarks = [*table.remarks, *found.remarks, *arena.data.remarks]
-    return result | {"rows": len(arena.data), "noise": noise, "by": by, "models": _summaries(arena, tests, rounds, by), "remarks": remarks}
+    return result | {
+        "rows": len(arena.data),
+        "noise": noise,
+        "by": by,
+        "models": _summaries(arena, tests, rounds, by),
+        "remarks": remarks,
+    }
 
 
 def _named(base: RuleBase, action: Any) -> Any:
@@ -110,17 +123,26 @@ def _test_sets(arena: Arena, groups: Indices, folds: int, splits: int, share: fl
         return [numbers == fold for fold in np.unique(numbers)]
     # Each group's rank within its class, dealt out evenly, so that every split is stratified.
     ranks = (data.fold_numbers(count, arena.seed + split) for split in range(splits))
-    return [(np.floor((rank + 1) * share) > np.floor(rank * share)) if count * share >= 1 else rank == 0 for rank in ranks]
+    return [
+        (np.floor((rank + 1) * share) > np.floor(rank * share)) if count * share >= 1 else rank == 0 for rank in ranks
+    ]
 
 
-def _contestants(found: Survey, bases: list[RuleBase], kinds: list[str], baselines: list[str], table: Table) -> dict[str, Contestant]:
+def _contestants(
+    found: Survey, bases: list[RuleBase], kinds: list[str], baselines: list[str], table: Table
+) -> dict[str, Contestant]:
     assert found.output
     known, contestants = (*plain.NAMES, *BELIEF_BASELINES), dict[str, Contestant]()
-    for name, choices, what in (*((k, list(DRAFTS), "kind") for k in kinds), *((b, [*known, "none"], "baseline") for b in baselines)):
+    for name, choices, what in (
+        *((k, list(DRAFTS), "kind") for k in kinds),
+        *((b, [*known, "none"], "baseline") for b in baselines),
+    ):
         if key(name) not in choices:
             raise RulekitError(f'there is no {what} "{name}"', suggest(name, choices))
     for base in bases:
-        _named(base, lambda base=base: (output_for(base.spec, found.output.heading), Inputs(base.spec).columns_in(table)))
+        _named(
+            base, lambda base=base: (output_for(base.spec, found.output.heading), Inputs(base.spec).columns_in(table))
+        )
         contestants[name := unique(base.source.name, contestants)] = FromFile(base.spec, learns=True)
         if base.spec.learned is None and not any(lacks_rules(base.spec, model) for model in base.spec.models.values()):
             contestants[f"{name}, as written"] = FromFile(base.spec, learns=False)
@@ -138,29 +160,46 @@ def _with_noise(arena: Arena, bases: list[RuleBase], deviations: float) -> Table
     """Gaussian noise on each numeric input, held within the values that the table has."""
     table, random, columns = arena.table, np.random.default_rng(arena.seed), list(arena.table.columns)
     numeric = [variable for variable in arena.spec.inputs if not variable.categories]
-    discrete = {table.find(variable.heading) for base in bases for variable in base.spec.inputs if variable.categories and not variable.cuts}
+    discrete = {
+        table.find(variable.heading)
+        for base in bases
+        for variable in base.spec.inputs
+        if variable.categories and not variable.cuts
+    }
     batch = Inputs(arena.spec, [variable.name for variable in numeric]).batch(table)
     for variable in numeric:
         values, at = batch[variable.name], table.require(variable.heading)[0]
         if at not in discrete:
-            columns[at] = np.clip(values + random.normal(0, deviations * np.nanstd(values), len(values)), np.nanmin(values), np.nanmax(values))
+            columns[at] = np.clip(
+                values + random.normal(0, deviations * np.nanstd(values), len(values)),
+                np.nanmin(values),
+                np.nanmax(values),
+            )
     return replace(table, columns=columns)
 
 
-def _play(arena: Arena, contestants: dict[str, Contestant], tested: Mask, noisy: Table | None, clock: Clock) -> dict[str, _Round | str]:
+def _play(
+    arena: Arena, contestants: dict[str, Contestant], tested: Mask, noisy: Table | None, clock: Clock
+) -> dict[str, _Round | str]:
     rounds: dict[str, _Round | str] = {}
     for index, (name, contestant) in enumerate(contestants.items()):
         started, rows = time.perf_counter(), arena.data.rows[tested]
         try:
-            predict, size = contestant(arena, arena.data.rows[~tested], clock.part(index, len(contestants), name).quiet())
+            predict, size = contestant(
+                arena, arena.data.rows[~tested], clock.part(index, len(contestants), name).quiet()
+            )
             seconds = time.perf_counter() - started
-            rounds[name] = _Round(predict(arena.table.take(rows)), None if noisy is None else predict(noisy.take(rows)), size, seconds)
+            rounds[name] = _Round(
+                predict(arena.table.take(rows)), None if noisy is None else predict(noisy.take(rows)), size, seconds
+            )
         except RulekitError as error:
             rounds[name] = error.diagnostics[0].message
     return rounds
 
 
-def _summaries(arena: Arena, tests: list[Mask], rounds: list[dict[str, _Round | str]], by: str | None) -> dict[str, Any]:
+def _summaries(
+    arena: Arena, tests: list[Mask], rounds: list[dict[str, _Round | str]], by: str | None
+) -> dict[str, Any]:
     order = np.concatenate([np.flatnonzero(tested) for tested in tests])
     truth, output = arena.data.targets[arena.output.name], arena.output
     actual, ends = truth[order], np.cumsum([0, *(tested.sum() for tested in tests)])
@@ -168,7 +207,9 @@ def _summaries(arena: Arena, tests: list[Mask], rounds: list[dict[str, _Round | 
     losses: dict[str, Floats] = {}
 
     def pooled(parts: list[Any]) -> Predictions:
-        return Predictions.pooled([(slice(a, b), part) for a, b, part in zip(ends, ends[1:], parts, strict=False)], len(order))
+        return Predictions.pooled(
+            [(slice(a, b), part) for a, b, part in zip(ends, ends[1:], parts, strict=False)], len(order)
+        )
 
     for name in rounds[0]:
         own = [one for played in rounds if isinstance(one := played[name], _Round)]
@@ -176,19 +217,30 @@ def _summaries(arena: Arena, tests: list[Mask], rounds: list[dict[str, _Round | 
             summaries[name] = {"failed": next(played[name] for played in rounds if isinstance(played[name], str))}
             continue
         said = pooled([one.clean for one in own])
-        scores = [headline(one.clean, truth[tested], np.ones(tested.sum()))["score"] for one, tested in zip(own, tests, strict=True)]
+        scores = [
+            headline(one.clean, truth[tested], np.ones(tested.sum()))["score"]
+            for one, tested in zip(own, tests, strict=True)
+        ]
         known = [score for score in scores if score == score]
         summaries[name] = measures(said, actual, output) | {
             "splits": scores,
             "spread": float(np.std(known, ddof=1)) if len(known) > 1 else None,
-            "noisy": None if own[0].noisy is None else headline(pooled([one.noisy for one in own]), actual, np.ones(len(actual)))["score"],
+            "noisy": None
+            if own[0].noisy is None
+            else headline(pooled([one.noisy for one in own]), actual, np.ones(len(actual)))["score"],
             "size": None if own[0].size is None else float(np.mean([one.size for one in own])),
             "fit_seconds": float(np.median([one.seconds for one in own])),
         }
         if by is not None:
-            summaries[name]["groups"] = by_group(arena.table, by, arena.data.rows[order], lambda m, said=said: measures(said.take(m), actual[m], output))  # type: ignore[misc]
+            summaries[name]["groups"] = by_group(
+                arena.table, by, arena.data.rows[order], lambda m, said=said: measures(said.take(m), actual[m], output)
+            )  # type: ignore[misc]
         # One loss for each distinct row, since neither copies nor repeated tests of a row are independent.
-        loss = (said.values != actual) * 1.0 if output.categories else np.abs(np.nan_to_num(said.values, nan=actual.mean()) - actual)
+        loss = (
+            (said.values != actual) * 1.0
+            if output.categories
+            else np.abs(np.nan_to_num(said.values, nan=actual.mean()) - actual)
+        )
         row = np.unique(order if arena.data.is_crowded else arena.data.identities[order], return_inverse=True)[1]
         losses[name] = np.bincount(row, loss) / np.bincount(row)
     ranked = sorted(losses, key=lambda name: -summaries[name]["accuracy" if output.categories else "r2"])

@@ -49,9 +49,13 @@ class Arena:
         classes = own.categories
         by_position = bool(own.cuts) and own.cuts == self.output.cuts
         if bool(classes) != bool(self.output.categories) or (own.cuts and not by_position):
-            raise RulekitError(f"it answers {own.name} as {'classes' if classes else 'a number'} of another kind; give --as or --cut")
+            raise RulekitError(
+                f"it answers {own.name} as {'classes' if classes else 'a number'} of another kind; give --as or --cut"
+            )
         places = {key(name): at for at, name in enumerate(self.output.categories)}
-        positions = np.arange(len(classes)) if by_position else np.array([places.get(key(name), -1) for name in classes], int)
+        positions = (
+            np.arange(len(classes)) if by_position else np.array([places.get(key(name), -1) for name in classes], int)
+        )
 
         def predict(table: Table) -> Predictions:
             said = Predictions.of(Engine(learned).run(Inputs(learned).batch(table)), own)
@@ -66,7 +70,11 @@ class Arena:
 
 
 def output_for(spec: Spec, target: str) -> s.Variable:
-    named = [v for v in (*final_outputs(spec), *reversed(spec.outputs)) if heading_key(target) in map(heading_key, (v.heading, v.name))]
+    named = [
+        v
+        for v in (*final_outputs(spec), *reversed(spec.outputs))
+        if heading_key(target) in map(heading_key, (v.heading, v.name))
+    ]
     if not named:
         raise RulekitError(f'none of its outputs reads the column "{target}"', f'add to one: from "{target}"')
     return named[0]
@@ -94,7 +102,9 @@ class Drafted:
         specs = [build(Source(text)) for text in self.texts]
         trials = [Trial("", spec, arena.training(spec, rows)) for spec in specs]
         best = rank(trials, arena.output.name, arena.seed, clock.quiet())[0] if len(trials) > 1 else trials[0]
-        return arena.answering(learned_afresh(best.spec, best.data, plan(best.spec, list(best.data.targets)), arena.seed, clock))
+        return arena.answering(
+            learned_afresh(best.spec, best.data, plan(best.spec, list(best.data.targets)), arena.seed, clock)
+        )
 
 
 @dataclass(frozen=True)
@@ -104,7 +114,9 @@ class Baseline:
     def __call__(self, arena: Arena, rows: Indices, clock: Clock) -> Answering:
         training = arena.data.take(np.searchsorted(arena.data.rows, rows))
         with one_thread():
-            predict, size = fit_baseline(self.name, arena.spec, arena.output, replace(training, groups=None), arena.seed)
+            predict, size = fit_baseline(
+                self.name, arena.spec, arena.output, replace(training, groups=None), arena.seed
+            )
         return lambda table: predict(Inputs(arena.spec, [v.name for v in arena.spec.inputs]).batch(table)), size
 
 

@@ -47,7 +47,9 @@ def _refusing(source: Source, has_places: bool = True) -> Iterator[None]:
     try:
         yield
     except RefusalError as refusal:
-        raise RulekitError([source.diagnose(refusal.span if has_places else None, refusal.message, refusal.hint)]) from None
+        raise RulekitError(
+            [source.diagnose(refusal.span if has_places else None, refusal.message, refusal.hint)]
+        ) from None
 
 
 def _checked(converted: Source) -> Spec:

@@ -25,7 +25,9 @@ MOST_RULES_FOR_AUTO = 60
 _DOMINANT = 0.8
 
 
-def draft(table: Table, request: Request, kind: str, options: Options, clock: Clock, fills_all: bool = False) -> tuple[Source, Spec, Lesson]:
+def draft(
+    table: Table, request: Request, kind: str, options: Options, clock: Clock, fills_all: bool = False
+) -> tuple[Source, Spec, Lesson]:
     if kind not in DRAFTS:
         raise RulekitError(f'there is no kind "{kind}"', suggest(kind, DRAFTS))
     if list(request.cuts) != sorted(set(request.cuts)) or not np.isfinite(request.cuts).all():
@@ -36,18 +38,28 @@ def draft(table: Table, request: Request, kind: str, options: Options, clock: Cl
     kind = "clusters" if kind == "auto" and found.output is None else kind
     sources = [(one.label, Source(one.text, "the draft")) for one in candidates(found, kind, fills_all)]
     specs = [build(source) for _, source in sources]
-    trials = [Trial(label, spec, training_data(spec, table, options.weights, options.group)) for (label, _), spec in zip(sources, specs, strict=True)]
+    trials = [
+        Trial(label, spec, training_data(spec, table, options.weights, options.group))
+        for (label, _), spec in zip(sources, specs, strict=True)
+    ]
     remarks, ranked = list(found.remarks), trials
     if found.output and request.screens:
         remarks += _about_the_data(trials[0], found.output.name, options.seed)
     if len(trials) > 1 and found.output:
         choosing = replace(clock.part(0, 2), end=0.8)
-        ranked = rank(trials, found.output.name, options.seed, replace(choosing, deadline=choosing.deadline + min(choosing.left, 1e9) / 3))
+        ranked = rank(
+            trials,
+            found.output.name,
+            options.seed,
+            replace(choosing, deadline=choosing.deadline + min(choosing.left, 1e9) / 3),
+        )
         clock = replace(clock, start=0.8)
     for trial in ranked:
         source = sources[[own is trial for own in trials].index(True)][1]
         # After a choice, folds of the winner alone would flatter it: it was picked for doing well on these rows.
-        source, spec, lesson = learn(source, trial.spec, table, replace(options, folds=options.folds * (len(trials) == 1)), clock)
+        source, spec, lesson = learn(
+            source, trial.spec, table, replace(options, folds=options.folds * (len(trials) == 1)), clock
+        )
         if kind != "auto" or size_of(spec) <= MOST_RULES_FOR_AUTO:
             break
     name = PurePath(table.name).name or "a table"
@@ -70,11 +82,20 @@ def _about_the_data(trial: Trial, output: str, seed: int) -> list[str]:
         remarks.append(f"{repeats:,} of the {len(data):,} rows {'is' if repeats == 1 else 'are'} repeated{cause}")
     inputs = [variable.name for variable in spec.inputs]
     if len(inputs) > 2:
-        job = Job(spec, spec.answered_by[output], replace(data, targets={output: data.targets[output]}).merged(), seed, Clock(), inputs)
+        job = Job(
+            spec,
+            spec.answered_by[output],
+            replace(data, targets={output: data.targets[output]}).merged(),
+            seed,
+            Clock(),
+            inputs,
+        )
         with one_thread():
             importance = ranking(job, job.data.batch)
         sizes = np.maximum(list(importance.values()), 0)
-        leaders = next((count for count in (1, 2) if sizes[:count].sum() > _DOMINANT * sizes.sum() and count < len(inputs) - 1), 0)
+        leaders = next(
+            (count for count in (1, 2) if sizes[:count].sum() > _DOMINANT * sizes.sum() and count < len(inputs) - 1), 0
+        )
         if leaders:
             names, share = listing(list(importance)[:leaders]), sizes[:leaders].sum() / sizes.sum()
             advice = "if that is not known when you need the answer, leave it out with --ignore"
@@ -87,4 +108,7 @@ def _about_the_choice(ranked: list[Trial], chosen: Trial, measure: str) -> list[
     for trial in ranked:
         result = trial.verdict or f"{measure} {trial.score:.3f} with {np.mean(trial.sizes):.0f} rules or terms"
         lines.append(f"  {trial.label:<{max(len(t.label) for t in ranked)}}  {result}")
-    return ["\n".join(lines), "the best of several scores is a little too hopeful; rulekit compare --kind gives an unbiased one"]
+    return [
+        "\n".join(lines),
+        "the best of several scores is a little too hopeful; rulekit compare --kind gives an unbiased one",
+    ]

@@ -42,7 +42,7 @@ def format_file(path: PathLike, only_check: bool = False) -> bool:
     file = TextFile.read(path)
     text = format_source(Source(file.text, str(path)))
     if text != file.text and not only_check:
-        write_over(path, encode(text, file.encoding, path), file.content, backup=False)
+        write_over(path, encode(text, file.encoding, path), [file.content], backup=False)
     return text != file.text
 
 
@@ -76,7 +76,9 @@ def new(
 
     request = Request(target, several(ignore), several(only), list(map(float, several(cut))), target_as, group)
     table = as_table(data, request.columns)
-    source, spec, lesson = draft(table, request, kind, Options.checked(table, None, seed, folds, group, sample_weight), clock)
+    source, spec, lesson = draft(
+        table, request, kind, Options.checked(table, None, seed, folds, group, sample_weight), clock
+    )
     return RuleBase(source, spec, None, lesson)
 
 

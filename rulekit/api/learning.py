@@ -75,7 +75,9 @@ class Options:
     weights: Floats | None = None
 
     @classmethod
-    def checked(cls, table: Table, steps: str | None, seed: int, folds: int, group: str | None, weights: Any) -> "Options":
+    def checked(
+        cls, table: Table, steps: str | None, seed: int, folds: int, group: str | None, weights: Any
+    ) -> "Options":
         if not len(table):
             raise RulekitError("the table has no rows", file=table.name)
         if folds == 1 or folds < 0:
@@ -83,7 +85,9 @@ class Options:
         if not 0 <= seed < 2**32:
             raise RulekitError(f"the seed cannot be {seed}", f"give a whole number from 0 to {2**32 - 1}")
         weights = None if weights is None else np.array(weights, float)
-        if weights is not None and (weights.shape != (len(table),) or not (np.isfinite(weights) & (weights >= 0)).all()):
+        if weights is not None and (
+            weights.shape != (len(table),) or not (np.isfinite(weights) & (weights >= 0)).all()
+        ):
             raise RulekitError("sample_weight needs one number of 0 or more for each row")
         return cls(steps, int(seed), folds, group, weights)
 
@@ -93,8 +97,16 @@ def training_data(spec: Spec, table: Table, weights: Floats | None, group: str |
     for name, values in data.targets.items():
         output, seen = spec.variables[name], np.unique(values[~np.isnan(values)])
         if len(seen) < 2:
-            held = "no values" if not len(seen) else f"only {output.categories[int(seen[0])] if output.categories else brief(seen[0])}"
-            raise RulekitError(f'"{output.heading}" holds {held}, so there is nothing to learn', "it needs two classes or values at least", table.name)
+            held = (
+                "no values"
+                if not len(seen)
+                else f"only {output.categories[int(seen[0])] if output.categories else brief(seen[0])}"
+            )
+            raise RulekitError(
+                f'"{output.heading}" holds {held}, so there is nothing to learn',
+                "it needs two classes or values at least",
+                table.name,
+            )
     if group is not None:
         data.groups = inseparable(data, table, group)
     return data
@@ -103,7 +115,9 @@ def training_data(spec: Spec, table: Table, weights: Floats | None, group: str |
 def learn(source: Source, spec: Spec, table: Table, options: Options, clock: Clock) -> tuple[Source, Spec, Lesson]:
     asked = read_steps(options.steps) if options.steps else ()
     data = training_data(spec, table, options.weights, options.group)
-    if not data.targets and not any(recipe_for(spec, model, asked, has_target=False, is_alone=True) for model in spec.models.values()):
+    if not data.targets and not any(
+        recipe_for(spec, model, asked, has_target=False, is_alone=True) for model in spec.models.values()
+    ):
         table.require(*(output.heading for output in final_outputs(spec)))
     recipes, remarks = plan(spec, list(data.targets), asked), [*table.remarks, *data.remarks]
     folds = options.folds if data.targets else 0
@@ -112,7 +126,10 @@ def learn(source: Source, spec: Spec, table: Table, options: Options, clock: Clo
     seconds = time.time() - started
     if clock.left < np.inf and seconds > clock.left / max(folds, 1) * 0.99:
         remarks.append("the time limit may have cut learning short, so another run could give other numbers")
-    new_source = Source(splice(source.text, spec.statements, _recorded(fitted, data, table, asked, options.seed).statements), source.name)
+    new_source = Source(
+        splice(source.text, spec.statements, _recorded(fitted, data, table, asked, options.seed).statements),
+        source.name,
+    )
     learned = build(new_source)  # what is scored is what will be saved
     if broken := _broken(learned):
         problem = f"no numbers were found that keep this promise: {broken[0].message}"
@@ -120,14 +137,25 @@ def learn(source: Source, spec: Spec, table: Table, options: Options, clock: Clo
         raise RulekitError([source.diagnose(place, problem, "free more numbers, or loosen it", case=broken[0].case)])
     had_rules = not any(lacks_rules(spec, model) for model in spec.models.values())
     before, after = predictions(spec, data) if had_rules else None, predictions(learned, data)
-    validation = _validate(spec, data, table, recipes, replace(options, folds=folds), replace(clock, start=clock.part(0, 1 + folds).end), seconds, remarks)
+    validation = _validate(
+        spec,
+        data,
+        table,
+        recipes,
+        replace(options, folds=folds),
+        replace(clock, start=clock.part(0, 1 + folds).end),
+        seconds,
+        remarks,
+    )
     improved = fitted.statements != spec.statements
     if improved and before and not _broken(spec):
         is_regrown = any(grows(recipe) and not keeps_rules(recipe) for recipe in recipes.values())
         improved = _is_better(_Judged(spec, before), _Judged(learned, after), data, is_regrown, bool(asked), validation)
     scores = [score for name in data.targets for score in _scores(spec, data, name, before, after, validation)]
     listed = regrowth(spec, fitted) + _largest_changes(spec, fitted, learned, new_source) if improved else []
-    lesson = Lesson(improved, len(data), {name: write.steps(recipe) for name, recipe in recipes.items()}, scores, listed, remarks)
+    lesson = Lesson(
+        improved, len(data), {name: write.steps(recipe) for name, recipe in recipes.items()}, scores, listed, remarks
+    )
     return (new_source, learned, lesson) if improved else (source, spec, lesson)
 
 
@@ -142,7 +170,9 @@ def _recorded(spec: Spec, data: Dataset, table: Table, asked: Recipe, seed: int)
     if steps := write.steps(asked) if restructures(asked) else earlier and dict(earlier.options).get("steps"):
         options["steps"] = steps
     line = s.Learned(PurePath(table.name).name or "a table", tuple(options.items()), span=earlier and earlier.span)
-    return Spec(tuple(line if old is earlier else old for old in spec.statements) if earlier else (*spec.statements, line))
+    return Spec(
+        tuple(line if old is earlier else old for old in spec.statements) if earlier else (*spec.statements, line)
+    )
 
 
 class _Judged(NamedTuple):
@@ -157,7 +187,14 @@ class _Validation:
 
 
 def _validate(
-    spec: Spec, data: Dataset, table: Table, recipes: dict[str, Recipe], options: Options, clock: Clock, seconds: float, remarks: list[str]
+    spec: Spec,
+    data: Dataset,
+    table: Table,
+    recipes: dict[str, Recipe],
+    options: Options,
+    clock: Clock,
+    seconds: float,
+    remarks: list[str],
 ) -> _Validation | None:
     if not options.folds:
         return None
@@ -185,15 +222,23 @@ def _relative_error(spec: Spec, data: Dataset, answers: dict[str, Predictions]) 
     total = 0.0
     for name, actual in data.targets.items():
         trivial = Predictions.trivial(actual, data.weights, spec.variables[name], len(data))
-        total += (name not in inner) * headline(answers[name], actual, data.weights)["mse"] / headline(trivial, actual, data.weights)["mse"]
+        total += (
+            (name not in inner)
+            * headline(answers[name], actual, data.weights)["mse"]
+            / headline(trivial, actual, data.weights)["mse"]
+        )
     return total
 
 
-def _is_better(old: _Judged, new: _Judged, data: Dataset, is_regrown: bool, is_asked: bool, validation: _Validation | None) -> bool:
+def _is_better(
+    old: _Judged, new: _Judged, data: Dataset, is_regrown: bool, is_asked: bool, validation: _Validation | None
+) -> bool:
     spec, error = old.spec, _relative_error(old.spec, data, old.answers)
     if validation and not spec.learned and _relative_error(spec, data, validation.answers) > error:
         return False
-    is_again = not is_asked and spec.learned is not None and dict(spec.learned.options).get("sha256") == data.digest(spec)
+    is_again = (
+        not is_asked and spec.learned is not None and dict(spec.learned.options).get("sha256") == data.digest(spec)
+    )
     if spec.learned and is_regrown and not (is_again and size_of(spec) == size_of(new.spec)):
         return True  # rules grown by other settings are wanted even if they fit the training rows less closely
     # Tuning again on the same rows starts from numbers that fit them already, and would mostly gain by overfitting.
@@ -202,20 +247,31 @@ def _is_better(old: _Judged, new: _Judged, data: Dataset, is_regrown: bool, is_a
 
 
 def _scores(
-    spec: Spec, data: Dataset, name: str, before: dict[str, Predictions] | None, after: dict[str, Predictions], validation: _Validation | None
+    spec: Spec,
+    data: Dataset,
+    name: str,
+    before: dict[str, Predictions] | None,
+    after: dict[str, Predictions],
+    validation: _Validation | None,
 ) -> list[Score]:
     output, actual, weights = spec.variables[name], data.targets[name], data.weights
 
     def score(rows: str, old: dict[str, Predictions] | None, new: Predictions, trivial: Predictions) -> Score:
         main, start = headline(new, actual, weights), old and headline(old[name], actual, weights)["score"]
         baseline = headline(trivial, actual, weights)["score"]
-        return Score(name, score_name(output), rows, start, main["score"], baseline, main["mse"], int(main["unanswered"]))  # type: ignore[arg-type]
+        return Score(
+            name, score_name(output), rows, start, main["score"], baseline, main["mse"], int(main["unanswered"])
+        )  # type: ignore[arg-type]
 
     scores = [score("training rows", before, after[name], Predictions.trivial(actual, weights, output, len(data)))]
     if validation:
         masks = [validation.folds == fold for fold in np.unique(validation.folds)]
-        trivial = Predictions.pooled([(m, Predictions.trivial(actual[~m], weights[~m], output, int(m.sum()))) for m in masks], len(data))
-        scores.append(score(f"held-out, {len(masks)} folds", None if spec.learned else before, validation.answers[name], trivial))
+        trivial = Predictions.pooled(
+            [(m, Predictions.trivial(actual[~m], weights[~m], output, int(m.sum()))) for m in masks], len(data)
+        )
+        scores.append(
+            score(f"held-out, {len(masks)} folds", None if spec.learned else before, validation.answers[name], trivial)
+        )
     return scores
 
 
@@ -223,5 +279,7 @@ def _largest_changes(old: Spec, fitted: Spec, saved: Spec, source: Source) -> li
     lines = []
     for change in changes(old, fitted)[:_MOST_CHANGES]:
         members = getattr(saved.statements[change.place[0]], "members", ())
-        lines.append(f"line {source.line_of(members[change.place[1]].span)}: {change.subject}: {change.before} -> {change.after}")
+        lines.append(
+            f"line {source.line_of(members[change.place[1]].span)}: {change.subject}: {change.before} -> {change.after}"
+        )
     return lines

@@ -44,7 +44,10 @@ def write_report(
     check_writable(path)
     if table is None and (cases or where):
         raise RulekitError("a report on cases needs a table")
-    title, rows = PurePath(base.source.name).stem if base.origin else "Rule base", _chosen(base, table, where) if table else np.arange(0)
+    title, rows = (
+        PurePath(base.source.name).stem if base.origin else "Rule base",
+        _chosen(base, table, where) if table else np.arange(0),
+    )
     if table is not None and cases:
         page = _on_cases(base, title, table, rows, id, where, goal, may_change, Clock(progress=progress))
     else:
@@ -71,23 +74,49 @@ def _on_model(base: RuleBase, title: str, table: Table | None, whole: Table | No
         rows = data.batch
         if target_names(spec, table):
             answered = engine.run(rows)
-            pairs = {name: (actual, Predictions.of(answered, spec.variables[name]).values) for name, actual in data.targets.items()}
-            fit = pages.Fit(base.evaluate(table) | {"seen": provenance(spec, whole), "table": PurePath(table.name).name}, pairs)
-    curves = {output.name: effects(engine, base.landmarks, output, rows) for output in final_outputs(spec)[:_MOST_OUTPUTS]}
+            pairs = {
+                name: (actual, Predictions.of(answered, spec.variables[name]).values)
+                for name, actual in data.targets.items()
+            }
+            fit = pages.Fit(
+                base.evaluate(table) | {"seen": provenance(spec, whole), "table": PurePath(table.name).name}, pairs
+            )
+    curves = {
+        output.name: effects(engine, base.landmarks, output, rows) for output in final_outputs(spec)[:_MOST_OUTPUTS]
+    }
     return pages.model_page(title, base.source, base.landmarks, base.check(), curves, fit)
 
 
 def _on_cases(
-    base: RuleBase, title: str, table: Table, rows: Indices, id: str | None, where: str | None, goal: str | None, may_change: Sequence[str], clock: Clock
+    base: RuleBase,
+    title: str,
+    table: Table,
+    rows: Indices,
+    id: str | None,
+    where: str | None,
+    goal: str | None,
+    may_change: Sequence[str],
+    clock: Clock,
 ) -> str:
     if len(rows) > MOST_CASES:
-        raise RulekitError(f"a report holds {MOST_CASES:,} cases at most, and these are {len(rows):,}", "choose some with --where", table.name)
-    names, inputs, outputs, sections = None if id is None else table.column(id), base.answerer.inputs, final_outputs(base.spec), []
+        raise RulekitError(
+            f"a report holds {MOST_CASES:,} cases at most, and these are {len(rows):,}",
+            "choose some with --where",
+            table.name,
+        )
+    names, inputs, outputs, sections = (
+        None if id is None else table.column(id),
+        base.answerer.inputs,
+        final_outputs(base.spec),
+        [],
+    )
     columns = inputs.columns_in(table)
     for done, row in enumerate(rows.tolist()):
         account = base.explain_batch(inputs.batch(table, columns, slice(row, row + 1)), goal, may_change).account
         name = ("" if names is None else cell_text(names[row]).strip()) or f"Row {row + 1}"
         sections.append(pages.case_section(name, account, outputs))
         replace(clock, label=f"case {done + 1} of {len(rows)}").tick(done / len(rows))
-    subtitle = f"{counted(len(rows), 'case')} from {PurePath(table.name).name or 'the table'}" + (f" where {where}" if where else "")
+    subtitle = f"{counted(len(rows), 'case')} from {PurePath(table.name).name or 'the table'}" + (
+        f" where {where}" if where else ""
+    )
     return pages.cases_page(title, subtitle, id or "Case", outputs, sections)

@@ -42,7 +42,9 @@ class RuleBase:
     lesson: "Lesson | None" = field(default=None)
 
     @classmethod
-    def parse(cls, text: str, name: str = "<text>", origin: TextFile | None = None, lesson: "Lesson | None" = None) -> "RuleBase":
+    def parse(
+        cls, text: str, name: str = "<text>", origin: TextFile | None = None, lesson: "Lesson | None" = None
+    ) -> "RuleBase":
         source = Source(text, name)
         return cls(source, build(source), origin, lesson)
 
@@ -109,15 +111,21 @@ class RuleBase:
             answers = self.answerer.of_table(table)
             yield Answered(table, {name: c.tolist() if isinstance(c, Coded) else c for name, c in answers.items()})
 
-    def explain(self, case: Mapping[str, Any], goal: str | None = None, may_change: Sequence[str] = ()) -> "Explanation":
+    def explain(
+        self, case: Mapping[str, Any], goal: str | None = None, may_change: Sequence[str] = ()
+    ) -> "Explanation":
         """With a `goal` such as "result is pass", also the smallest changes to the inputs that reach it."""
         return self.explain_batch(self.answerer.inputs.case(case), goal, may_change)
 
-    def explain_row(self, data: Data, row: int, goal: str | None = None, may_change: Sequence[str] = ()) -> "Explanation":
+    def explain_row(
+        self, data: Data, row: int, goal: str | None = None, may_change: Sequence[str] = ()
+    ) -> "Explanation":
         """Rows count from 1."""
         table = as_table(data, self.headings)
         if not 1 <= row <= len(table):
-            raise RulekitError(f"there is no row {row}", f"the table has {counted(len(table), 'row')}, counted from 1", table.name)
+            raise RulekitError(
+                f"there is no row {row}", f"the table has {counted(len(table), 'row')}, counted from 1", table.name
+            )
         return self.explain_batch(self.answerer.inputs.batch(table, rows=slice(row - 1, row)), goal, may_change)
 
     def explain_batch(self, batch: Batch, goal: str | None, may_change: Sequence[str]) -> "Explanation":
@@ -190,5 +198,8 @@ class RuleBase:
         """Atomically, in the encoding that it came in. Returns the backup of what the file held before, if any."""
         origin = self.origin
         content = encode(self.text, origin.encoding if origin else "utf-8", path)
-        is_own_file = origin is not None and origin.path.resolve() == Path(path).resolve()
-        return write_over(path, content, origin.content if origin and is_own_file else None)
+        if origin is None or origin.path.resolve() != Path(path).resolve():
+            return write_over(path, content)
+        backup = write_over(path, content, {origin.content, *origin.saved})
+        origin.saved.add(content)
+        return backup

@@ -25,13 +25,21 @@ def as_table(data: Data, wanted: Collection[str] = ()) -> Table:
     try:
         return Table.of_frame(data if isinstance(data, pd.DataFrame) else pd.DataFrame(data))
     except ValueError as error:
-        raise RulekitError(f"this is not a table: {error}", "give a DataFrame or a file's path; for one case, use answer()") from None
+        raise RulekitError(
+            f"this is not a table: {error}", "give a DataFrame or a file's path; for one case, use answer()"
+        ) from None
 
 
 def frame_of(answers: dict[str, Any], index: Any = None) -> "pd.DataFrame":
     import pandas as pd
 
     def column(values: Any) -> Any:
-        return pd.Series(values.labels).array.take(values.codes, allow_fill=True) if isinstance(values, Coded) else values
+        return (
+            pd.Series(values.labels).array.take(values.codes, allow_fill=True) if isinstance(values, Coded) else values
+        )
 
-    return pd.DataFrame({name: column(values) for name, values in answers.items()}, index if isinstance(index, pd.Index) else None, copy=False)
+    return pd.DataFrame(
+        {name: column(values) for name, values in answers.items()},
+        index if isinstance(index, pd.Index) else None,
+        copy=False,
+    )

@@ -35,7 +35,11 @@ class _Tally:
         for part in parts:
             remark(part.table.remarks)
             notes = part.answers["note"]
-            for row in (row for row, note in enumerate(notes) if note and not note.startswith("skipped: ")) if any(notes) else ():
+            for row in (
+                (row for row, note in enumerate(notes) if note and not note.startswith("skipped: "))
+                if any(notes)
+                else ()
+            ):
                 if any((answer := part.answers[name][row]) is None or answer != answer for name in self.outputs):
                     self.unanswered += 1
                     self.first = self.first or f"row {self.rows + row + 1}: {notes[row]}"
@@ -47,10 +51,24 @@ class _Tally:
 @click.argument("file")
 @click.argument("data", required=False)
 @set_option
-@click.option("-o", "--output", metavar="OUT", callback=ending_in("", ".csv", ".tsv", ".txt", ".xlsx", ".parquet"), help="A .csv, .tsv, .xlsx or .parquet file. Default: CSV on standard output.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    callback=ending_in("", ".csv", ".tsv", ".txt", ".xlsx", ".parquet"),
+    help="A .csv, .tsv, .xlsx or .parquet file. Default: CSV on standard output.",
+)
 @reading_options
 @strict_option
-def run(file: str, data: str | None, settings: dict[str, str], output: str | None, sheet: str | None, decimal: str | None, strict: bool) -> None:
+def run(
+    file: str,
+    data: str | None,
+    settings: dict[str, str],
+    output: str | None,
+    sheet: str | None,
+    decimal: str | None,
+    strict: bool,
+) -> None:
     """Answer every row of a table, or one case.
 
     DATA may be - for standard input.
@@ -62,11 +80,17 @@ def run(file: str, data: str | None, settings: dict[str, str], output: str | Non
         raise click.UsageError("give either a table or --set NAME=VALUE")
     spare(output, file, data)
     base = rulekit.load(file)
-    parts = iter([base.answerer.inputs.table_of(settings)]) if data is None else read_parts(data, base.headings, sheet, decimal)
+    parts = (
+        iter([base.answerer.inputs.table_of(settings)])
+        if data is None
+        else read_parts(data, base.headings, sheet, decimal)
+    )
     tally = _Tally(base.outputs)
     write_answers(tally.passing(base.stream(parts)), sys.stdout.buffer if output in (None, "-") else output)  # type: ignore[arg-type]
     if tally.unanswered:
-        tell(f"warning: no answer for {tally.unanswered:,} of {counted(tally.rows, 'row')}; {'first, ' * (tally.unanswered > 1)}{tally.first}")
+        tell(
+            f"warning: no answer for {tally.unanswered:,} of {counted(tally.rows, 'row')}; {'first, ' * (tally.unanswered > 1)}{tally.first}"
+        )
     finish(strict, tally.unanswered > 0)
 
 
@@ -76,11 +100,25 @@ def run(file: str, data: str | None, settings: dict[str, str], output: str | Non
 @click.option("--row", type=click.IntRange(1), help="The row of DATA, counted from 1.")
 @set_option
 @goal_options
-@click.option("-o", "--output", metavar="OUT", callback=ending_in(".svg", ".png", ".pdf", ".dot", ".json", ".txt"), help="A .svg, .png, .pdf, .dot, .json or .txt file.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    callback=ending_in(".svg", ".png", ".pdf", ".dot", ".json", ".txt"),
+    help="A .svg, .png, .pdf, .dot, .json or .txt file.",
+)
 @reading_options
 @strict_option
 def explain(
-    file: str, data: str | None, row: int | None, settings: dict[str, str], output: str | None, sheet: str | None, decimal: str | None, strict: bool, **goal: Any
+    file: str,
+    data: str | None,
+    row: int | None,
+    settings: dict[str, str],
+    output: str | None,
+    sheet: str | None,
+    decimal: str | None,
+    strict: bool,
+    **goal: Any,
 ) -> None:
     """Show the reasoning behind one answer."""
     from rulekit.tables.read import read_whole

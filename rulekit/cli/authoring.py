@@ -66,7 +66,14 @@ def format_files(files: tuple[str, ...], only_check: bool) -> None:
 
 @click.command()
 @click.argument("file")
-@click.option("-o", "--output", required=True, metavar="OUT", callback=ending_in(".svg", ".png", ".pdf", ".dot"), help="A .svg, .png, .pdf or .dot file.")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="OUT",
+    callback=ending_in(".svg", ".png", ".pdf", ".dot"),
+    help="A .svg, .png, .pdf or .dot file.",
+)
 def draw(file: str, output: str) -> None:
     """Draw the whole rule base, with each variable's terms."""
     spare(output, file)

@@ -44,6 +44,7 @@ class Commands(click.Group):
                 ctx.exit(0)
             tell(f"error: {error.strerror or error}")
         ctx.exit(1)
+        return None
 
 
 @contextmanager
@@ -58,7 +59,9 @@ def _interruptible() -> Iterator[None]:
         interrupted = True
         raise KeyboardInterrupt
 
-    previous = signal.signal(signal.SIGINT, stop) if signal.getsignal(signal.SIGINT) is signal.default_int_handler else None
+    previous = (
+        signal.signal(signal.SIGINT, stop) if signal.getsignal(signal.SIGINT) is signal.default_int_handler else None
+    )
     try:
         yield
     except Exception:
@@ -133,13 +136,26 @@ def _settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> 
 
 reading_options = stacked(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read."),
-    click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, where the table does not show it."),
+    click.option(
+        "--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, where the table does not show it."
+    ),
 )
 goal_options = stacked(
-    click.option("--goal", metavar="CONDITION", help='Also find the smallest changes that reach it, as in "result is pass".'),
-    click.option("--may-change", "--change", "may_change", multiple=True, metavar="INPUT", help="An input that may move. Default: every number, and no category."),
+    click.option(
+        "--goal", metavar="CONDITION", help='Also find the smallest changes that reach it, as in "result is pass".'
+    ),
+    click.option(
+        "--may-change",
+        "--change",
+        "may_change",
+        multiple=True,
+        metavar="INPUT",
+        help="An input that may move. Default: every number, and no category.",
+    ),
 )
-set_option = click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", callback=_settings, help="One input of a single case.")
+set_option = click.option(
+    "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=_settings, help="One input of a single case."
+)
 strict_option = click.option("--strict", is_flag=True, help="Exit with 1 on warnings, and on rows without an answer.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -156,7 +172,9 @@ def progress_bar() -> Iterator[Callable[[str, float], None] | None]:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False, get_time=time.monotonic)
+    bar = Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, get_time=time.monotonic
+    )
     task, timer = bar.add_task("starting", total=1), threading.Timer(_PATIENCE, bar.start)
     timer.start()
     try:

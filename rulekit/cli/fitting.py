@@ -6,7 +6,18 @@ from typing import Any
 import click
 
 import rulekit
-from rulekit.cli.common import finish, json_option, print_json, progress_bar, reading_options, remark, spare, stacked, strict_option, tell
+from rulekit.cli.common import (
+    finish,
+    json_option,
+    print_json,
+    progress_bar,
+    reading_options,
+    remark,
+    spare,
+    stacked,
+    strict_option,
+    tell,
+)
 from rulekit.diagnostics import RulekitError
 
 KINDS = ("auto", "belief", "fuzzy", "neurofuzzy", "anfis", "clusters", "bayes", "tree", "bagging", "mars", "stack")
@@ -21,16 +32,38 @@ def _folds(_: click.Context, __: click.Parameter, count: int) -> int:
 _column_options = stacked(
     click.option("--ignore", multiple=True, metavar="COLUMN", help="A column to leave out."),
     click.option("--only", multiple=True, metavar="COLUMN", help="A column to use; the others are left out."),
-    click.option("--cut", multiple=True, type=float, metavar="X", help="Make classes of a numeric target. X belongs to the upper class."),
-    click.option("--as", "target_as", type=click.Choice(["number", "classes"]), help="How to read a target of numbers. Default: classes if it has five whole values or fewer."),
+    click.option(
+        "--cut",
+        multiple=True,
+        type=float,
+        metavar="X",
+        help="Make classes of a numeric target. X belongs to the upper class.",
+    ),
+    click.option(
+        "--as",
+        "target_as",
+        type=click.Choice(["number", "classes"]),
+        help="How to read a target of numbers. Default: classes if it has five whole values or fewer.",
+    ),
 )
 _fitting_options = stacked(
-    click.option("--seed", default=0, type=click.IntRange(0, 2**31 - 1), metavar="N", help="The same seed gives the same result."),
-    click.option("--folds", default=5, show_default=True, metavar="K", callback=_folds, help="Folds for the held-out score; 0 skips it."),
+    click.option(
+        "--seed", default=0, type=click.IntRange(0, 2**31 - 1), metavar="N", help="The same seed gives the same result."
+    ),
+    click.option(
+        "--folds",
+        default=5,
+        show_default=True,
+        metavar="K",
+        callback=_folds,
+        help="Folds for the held-out score; 0 skips it.",
+    ),
     click.option("--group", metavar="COLUMN", help="Rows that share a value here stay in one fold."),
     reading_options,
 )
-_time_limit = click.option("--time-limit", type=click.FloatRange(0, min_open=True), metavar="S", help="Stop searching after this many seconds.")
+_time_limit = click.option(
+    "--time-limit", type=click.FloatRange(0, min_open=True), metavar="S", help="Stop searching after this many seconds."
+)
 
 
 def _left_rows_out(remarks: list[str]) -> bool:
@@ -40,9 +73,18 @@ def _left_rows_out(remarks: list[str]) -> bool:
 @click.command()
 @click.argument("data")
 @click.option("--target", metavar="COLUMN", help="The column to predict. Only clusters can do without.")
-@click.option("--kind", default="auto", show_default=True, type=click.Choice(KINDS, case_sensitive=False), metavar="KIND", help=", ".join(KINDS) + ".")
+@click.option(
+    "--kind",
+    default="auto",
+    show_default=True,
+    type=click.Choice(KINDS, case_sensitive=False),
+    metavar="KIND",
+    help=", ".join(KINDS) + ".",
+)
 @_column_options
-@click.option("-o", "--output", required=True, metavar="FILE", help="The .rules file to write. One that exists is backed up.")
+@click.option(
+    "-o", "--output", required=True, metavar="FILE", help="The .rules file to write. One that exists is backed up."
+)
 @_time_limit
 @_fitting_options
 @strict_option
@@ -55,7 +97,9 @@ def new(data: str, output: str, sheet: str | None, decimal: str | None, strict: 
         raise click.UsageError("give --target COLUMN, or group the rows with --kind clusters")
     spare(output, data)
     check_writable(output)
-    table = read_whole(data, [name for name in (options["target"], *options["only"], *options["ignore"]) if name], sheet, decimal)
+    table = read_whole(
+        data, [name for name in (options["target"], *options["only"], *options["ignore"]) if name], sheet, decimal
+    )
     with progress_bar() as progress:
         base = rulekit.new(table, progress=progress, **options)
     _save(base, output, strict, is_wanted=True)
@@ -70,7 +114,16 @@ def new(data: str, output: str, sheet: str | None, decimal: str | None, strict: 
 @_time_limit
 @_fitting_options
 @strict_option
-def learn(file: str, data: str, output: str | None, dry_run: bool, sheet: str | None, decimal: str | None, strict: bool, **options: Any) -> None:
+def learn(
+    file: str,
+    data: str,
+    output: str | None,
+    dry_run: bool,
+    sheet: str | None,
+    decimal: str | None,
+    strict: bool,
+    **options: Any,
+) -> None:
     """Fit a rule base to a table, and write the numbers back."""
     from rulekit.files import check_writable
     from rulekit.render.diff import print_diff
@@ -93,13 +146,18 @@ def _save(base: "rulekit.RuleBase", path: str | None, strict: bool, is_wanted: b
     lesson = base.lesson
     assert lesson
     if strict and _left_rows_out(lesson.remarks):
-        raise RulekitError(next(text for text in lesson.remarks if _left_rows_out([text])), "with --strict, nothing is written")
+        raise RulekitError(
+            next(text for text in lesson.remarks if _left_rows_out([text])), "with --strict, nothing is written"
+        )
     is_written = path is not None and (lesson.improved or is_wanted)
     backup = base.save(path) if path and is_written else None
     remark(lesson.remarks)
     click.echo(str(lesson))
     if is_written:
-        tell(f"\nWrote {path}" + (f"; the previous text is in {os.path.join(os.path.dirname(path or ''), backup.name)}" if backup else ""))
+        tell(
+            f"\nWrote {path}"
+            + (f"; the previous text is in {os.path.join(os.path.dirname(path or ''), backup.name)}" if backup else "")
+        )
 
 
 @click.command()
@@ -109,7 +167,9 @@ def _save(base: "rulekit.RuleBase", path: str | None, strict: bool, is_wanted: b
 @json_option
 @reading_options
 @strict_option
-def evaluate(file: str, data: str, by: str | None, as_json: bool, sheet: str | None, decimal: str | None, strict: bool) -> None:
+def evaluate(
+    file: str, data: str, by: str | None, as_json: bool, sheet: str | None, decimal: str | None, strict: bool
+) -> None:
     """Score a rule base as it stands."""
     from rulekit.render.scores import evaluation_text
     from rulekit.tables.read import read_whole
@@ -118,29 +178,65 @@ def evaluate(file: str, data: str, by: str | None, as_json: bool, sheet: str | N
     result = base.evaluate(read_whole(data, base.headings, sheet, decimal), by)
     remark(result["remarks"])
     print_json(result) if as_json else click.echo(evaluation_text(result))
-    finish(strict, _left_rows_out(result["remarks"]) or any(scores["unanswered"] for scores in result["outputs"].values()))
+    finish(
+        strict, _left_rows_out(result["remarks"]) or any(scores["unanswered"] for scores in result["outputs"].values())
+    )
 
 
 @click.command()
 @click.argument("data")
 @click.argument("files", nargs=-1)
 @click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
-@click.option("--kind", "kinds", multiple=True, type=click.Choice(KINDS, case_sensitive=False), metavar="KIND", help="A kind to draft in each fold. Default without FILES: belief, mars and tree.")
-@click.option("--baseline", "baselines", multiple=True, metavar="NAME", help="A baseline to include, or none. Default: all.")
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    type=click.Choice(KINDS, case_sensitive=False),
+    metavar="KIND",
+    help="A kind to draft in each fold. Default without FILES: belief, mars and tree.",
+)
+@click.option(
+    "--baseline", "baselines", multiple=True, metavar="NAME", help="A baseline to include, or none. Default: all."
+)
 @_column_options
-@click.option("--splits", "--repeats", "splits", default=0, type=click.IntRange(0, 1000), metavar="N", help="Use N random splits in place of folds.")
-@click.option("--test-share", default=0.3, show_default=True, type=click.FloatRange(0.01, 0.9), metavar="X", help="The share of rows that each split tests.")
-@click.option("--noise", default=0.0, type=click.FloatRange(0, 100), metavar="X", help="Also test with noise of X standard deviations on each number.")
+@click.option(
+    "--splits",
+    "--repeats",
+    "splits",
+    default=0,
+    type=click.IntRange(0, 1000),
+    metavar="N",
+    help="Use N random splits in place of folds.",
+)
+@click.option(
+    "--test-share",
+    default=0.3,
+    show_default=True,
+    type=click.FloatRange(0.01, 0.9),
+    metavar="X",
+    help="The share of rows that each split tests.",
+)
+@click.option(
+    "--noise",
+    default=0.0,
+    type=click.FloatRange(0, 100),
+    metavar="X",
+    help="Also test with noise of X standard deviations on each number.",
+)
 @click.option("--by", metavar="COLUMN", help="Also score each group.")
 @json_option
 @_fitting_options
-def compare(data: str, files: tuple[str, ...], as_json: bool, sheet: str | None, decimal: str | None, **options: Any) -> None:
+def compare(
+    data: str, files: tuple[str, ...], as_json: bool, sheet: str | None, decimal: str | None, **options: Any
+) -> None:
     """Cross-validate rule bases and baselines on the same folds."""
     from rulekit.render.scores import comparison_text
     from rulekit.tables.read import read_whole
 
     bases = [rulekit.load(file) for file in files]
-    table = read_whole(data, [options["target"], *(heading for base in bases for heading in base.headings)], sheet, decimal)
+    table = read_whole(
+        data, [options["target"], *(heading for base in bases for heading in base.headings)], sheet, decimal
+    )
     with progress_bar() as progress:
         result = rulekit.compare(table, rulebases=bases, progress=progress, **options)
     remark(result["remarks"])

@@ -25,7 +25,9 @@ _RESERVED = ("if", "then", "is", "and", "or", "with", "not", "very", "somewhat",
 def _identifiers(names: list[str]) -> dict[str, str]:
     renamed: dict[str, str] = {}
     for name in names:
-        plain = re.sub(r"[^A-Za-z0-9_]+", "_", re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))).strip("_")
+        plain = re.sub(
+            r"[^A-Za-z0-9_]+", "_", re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+        ).strip("_")
         renamed[name] = unique(plain if plain[:1].isalpha() else f"n{plain}", [*renamed.values(), *_RESERVED])
     return renamed
 
@@ -38,20 +40,34 @@ class _Exporter:
         self.variables: dict[str, Variable] = {}
 
     def formula(self, node: s.Expression) -> s.Expression:
-        return replace(node, variable=self.names[node.variable]) if isinstance(node, s.Reference) else s.with_operands(node, self.formula)
+        return (
+            replace(node, variable=self.names[node.variable])
+            if isinstance(node, s.Reference)
+            else s.with_operands(node, self.formula)
+        )
 
     def variable(self, variable: s.Variable) -> Variable:
-        lacking = {"categories": variable.categories, "default for an empty cell": variable.default, "codes in cells": variable.codes}
+        lacking = {
+            "categories": variable.categories,
+            "default for an empty cell": variable.default,
+            "codes in cells": variable.codes,
+        }
         for feature in (feature for feature, given in lacking.items() if given):
             raise RefusalError(f"the other formats have no {feature}, which {variable.name} has", variable.span)
         terms = []
         for term in variable.members:
             definition, shape = self.formula(term.definition), shape_of(term)
             if shape and shape.function == "interval":
-                raise RefusalError("the other formats have no interval that leaves out its end", term.span, "use a trapezoid")
+                raise RefusalError(
+                    "the other formats have no interval that leaves out its end", term.span, "use a trapezoid"
+                )
             if isinstance(definition, float) and not variable.is_output:
                 a, b, c, d = corners_of(variable)[term.name]
-                definition = s.Call("ramp", (d, c) if a == -math.inf else (a, b)) if math.isinf(d - a) else s.Call("triangle", (a, b, d))
+                definition = (
+                    s.Call("ramp", (d, c) if a == -math.inf else (a, b))
+                    if math.isinf(d - a)
+                    else s.Call("triangle", (a, b, d))
+                )
             terms.append(s.Term(self.terms[variable.name][term.name], definition))
         return Variable(self.names[variable.name], variable.span, variable.between, terms)
 
@@ -65,7 +81,13 @@ class _Exporter:
                 return anything(self.names[name])
             case s.Logic(operator, operands) if len(operands) == 1 or not is_hedged:
                 return s.Logic(operator, tuple(self.condition(part, rule, len(operands) == 1) for part in operands))
-        what = "comparisons" if isinstance(node, s.Compare) else "tests for empty cells" if isinstance(node, s.State) else "hedges on a group"
+        what = (
+            "comparisons"
+            if isinstance(node, s.Compare)
+            else "tests for empty cells"
+            if isinstance(node, s.State)
+            else "hedges on a group"
+        )
         raise RefusalError(f"the other formats have no {what}, as in: {write.expression(node)}", rule.span)
 
     def output(self, output: s.Variable, settings: dict[str, str]) -> None:
@@ -74,11 +96,18 @@ class _Exporter:
             own.method, own.aggregation, own.range = said.method, settings["aggregation"], range_of(output)
             own.terms = [term for term in own.terms if shape_of(term)]
         elif settings["average_over"] == "values" and settings["aggregation"] != "sum":
-            raise RefusalError("FuzzyLite and MATLAB average over rules, and have no average_over = values", output.span)
+            raise RefusalError(
+                "FuzzyLite and MATLAB average over rules, and have no average_over = values", output.span
+            )
         else:
             own.method = settings["defuzzify"] if settings["defuzzify"] in OVER_NUMBERS else "weighted_average"
-            own.terms, (low, high) = [term for term in own.terms if not shape_of(term)], output.between or (-math.inf, math.inf)
-            stays_inside = own.method == "weighted_average" and all(isinstance(x, float) and low <= x <= high for x in said.said)
+            own.terms, (low, high) = (
+                [term for term in own.terms if not shape_of(term)],
+                output.between or (-math.inf, math.inf),
+            )
+            stays_inside = own.method == "weighted_average" and all(
+                isinstance(x, float) and low <= x <= high for x in said.said
+            )
             own.is_locked = output.between is not None and not stays_inside
 
     def term_for(self, said: s.Assign) -> str:
@@ -93,7 +122,9 @@ class _Exporter:
         conclusions = stage.conclusions[output.name]
         if isinstance(conclusions, Mamdani) and isinstance(said, s.Degrees):
             nothing = stage.trie.fire(np.zeros((len(stage.conditions.nodes), 1)), False)  # type: ignore[attr-defined]
-            value: s.Expression = float(conclusions.defuzzify(conclusions.aggregate(conclusions.with_fallback(nothing, 1), 1))[0])
+            value: s.Expression = float(
+                conclusions.defuzzify(conclusions.aggregate(conclusions.with_fallback(nothing, 1), 1))[0]
+            )
         else:
             value = said.formula if isinstance(said, s.Assign) else conclusions.said[conclusions.fallback]
         if not isinstance(value, float):
@@ -102,7 +133,11 @@ class _Exporter:
 
     def block(self, model: s.Model) -> Block:
         settings = self.spec.settings(model)
-        block = Block(_identifiers([model.name])[model.name], model.span, {n: settings[n] for n in ("conjunction", "disjunction", "implication")})
+        block = Block(
+            _identifiers([model.name])[model.name],
+            model.span,
+            {n: settings[n] for n in ("conjunction", "disjunction", "implication")},
+        )
         for name in self.spec.flows[model.name].outputs:
             self.output(self.spec.variables[name], settings)
         for rule in model.rules:
@@ -111,11 +146,19 @@ class _Exporter:
                 if rule.condition is None:
                     self.set_default(said, rule)
                     continue
-                pairs = [(self.term_for(said), 1.0)] if isinstance(said, s.Assign) else [(self.terms[said.variable][t], x) for t, x in said.degrees if x]
+                pairs = (
+                    [(self.term_for(said), 1.0)]
+                    if isinstance(said, s.Assign)
+                    else [(self.terms[said.variable][t], x) for t, x in said.degrees if x]
+                )
                 for at, (term, degree) in enumerate(pairs):  # one rule cannot name an output twice
-                    by_weight.setdefault((rule.weight * degree, at), []).append(s.concluding(self.names[said.variable], term))
+                    by_weight.setdefault((rule.weight * degree, at), []).append(
+                        s.concluding(self.names[said.variable], term)
+                    )
             for (weight, _), conclusions in by_weight.items():
-                block.rules.append(s.Rule(self.condition(rule.condition or 0.0, rule), tuple(conclusions), weight, span=rule.span))
+                block.rules.append(
+                    s.Rule(self.condition(rule.condition or 0.0, rule), tuple(conclusions), weight, span=rule.span)
+                )
         return block
 
 
@@ -124,23 +167,42 @@ def system_of(spec: Spec, name: str) -> System:
         if isinstance(statement, s.Skip):
             raise RefusalError('the other formats have no "skip when"', statement.span)
         if isinstance(statement, s.Model) and statement.kind != "fuzzy":
-            raise RefusalError(f"the other formats hold only fuzzy models, and {statement.name} is a {statement.kind} model", statement.span)
+            raise RefusalError(
+                f"the other formats hold only fuzzy models, and {statement.name} is a {statement.kind} model",
+                statement.span,
+            )
     exporter = _Exporter(spec)
     exporter.variables = {variable.name: exporter.variable(variable) for variable in spec.variables.values()}
     blocks = [exporter.block(model) for model in spec.models.values()]
     # FuzzyLite works its outputs out in the order that they are listed.
-    outputs = sorted(spec.outputs, key=lambda output: sum(spec.variables[own].is_output for own in spec.behind([output.name])))
-    system = System(_identifiers([name])[name], *([exporter.variables[v.name] for v in group] for group in (spec.inputs, outputs)), blocks)
+    outputs = sorted(
+        spec.outputs, key=lambda output: sum(spec.variables[own].is_output for own in spec.behind([output.name]))
+    )
+    system = System(
+        _identifiers([name])[name],
+        *([exporter.variables[v.name] for v in group] for group in (spec.inputs, outputs)),
+        blocks,
+    )
     rules = [rule for model in spec.models.values() for rule in model.rules]
     dropped = {
         "promises": spec.promises,
         "reasons (because)": any(rule.because for rule in rules),
-        "fixed marks": any(rule.fixed for rule in rules) or any(term.fixed for v in spec.variables.values() for term in v.members),
+        "fixed marks": any(rule.fixed for rule in rules)
+        or any(term.fixed for v in spec.variables.values() for term in v.members),
         "labels and column names": any(variable.label or variable.column for variable in spec.variables.values()),
-        "learning steps": any(isinstance(m, (s.Learn, s.Predict)) for model in spec.models.values() for m in model.members),
+        "learning steps": any(
+            isinstance(m, (s.Learn, s.Predict)) for model in spec.models.values() for m in model.members
+        ),
     }
     if any(dropped.values()):
-        system.remarks.append(f"{listing(what for what, has in dropped.items() if has)} do not affect answers, and were left out")
-    if renamed := [f"{old} is {new}" for names in (exporter.names, *exporter.terms.values()) for old, new in names.items() if old != new]:
+        system.remarks.append(
+            f"{listing(what for what, has in dropped.items() if has)} do not affect answers, and were left out"
+        )
+    if renamed := [
+        f"{old} is {new}"
+        for names in (exporter.names, *exporter.terms.values())
+        for old, new in names.items()
+        if old != new
+    ]:
         system.remarks.append(f"some names had to be plainer: {listing(dict.fromkeys(renamed))}")
     return system

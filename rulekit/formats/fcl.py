@@ -78,13 +78,18 @@ class _Reader:
         elif word == "METHOD":
             variable.method = meaning(value, OVER_SHAPES + OVER_NUMBERS, "defuzzifier", span)
         elif word == "ACCU":  # FuzzyLite's NSUM never exceeds 1, which makes it a bounded sum
-            variable.aggregation = meaning(value.upper().replace("NSUM", "BSUM"), (*S_NORMS, "sum"), "accumulation", span)
+            variable.aggregation = meaning(
+                value.upper().replace("NSUM", "BSUM"), (*S_NORMS, "sum"), "accumulation", span
+            )
         elif word == "DEFAULT":
             for part in value.split("|"):
                 variable.keeps_previous |= part.strip().upper() == "NC"
                 variable.default = variable.default if part.strip().upper() == "NC" else phrases.read_number(part, span)
         elif word == "LOCK":
-            variable.is_locked, variable.keeps_previous = "RANGE" in value.upper(), bool(re.search("PREVIOUS|VALID", value.upper()))
+            variable.is_locked, variable.keeps_previous = (
+                "RANGE" in value.upper(),
+                bool(re.search("PREVIOUS|VALID", value.upper())),
+            )
         elif word != "ENABLED" or value.upper() != "TRUE":
             raise RefusalError(f'rulekit reads no "{word}" in a variable', span)
 
@@ -94,7 +99,9 @@ class _Reader:
         elif word in _OPERATORS:
             block.norms[_OPERATORS[word]] = meaning(value, NORMS[_OPERATORS[word]], _OPERATORS[word], span)
         elif word == "ACCU":  # jFuzzyLogic's NSUM scales the whole sum, which moves no answer
-            self.accumulations.append((block, meaning(value.upper().replace("NSUM", "SUM"), (*S_NORMS, "sum"), "accumulation", span)))
+            self.accumulations.append(
+                (block, meaning(value.upper().replace("NSUM", "SUM"), (*S_NORMS, "sum"), "accumulation", span))
+            )
         elif word != "ENABLED" or value.upper() != "TRUE":
             raise RefusalError(f'rulekit reads no "{word}" in a rule block', span)
 
@@ -116,12 +123,19 @@ class _Reader:
             name, _, definition = (part.strip() for part in text.partition(":="))
             variable.terms.append(s.Term(name, self.definition(variable, definition, span), span=span))
         for block in self.system.blocks:  # AND and OR imply each other, by De Morgan's law
-            for given, implied, norms, duals in (("conjunction", "disjunction", T_NORMS, S_NORMS), ("disjunction", "conjunction", S_NORMS, T_NORMS)):
+            for given, implied, norms, duals in (
+                ("conjunction", "disjunction", T_NORMS, S_NORMS),
+                ("disjunction", "conjunction", S_NORMS, T_NORMS),
+            ):
                 if given in block.norms:
                     block.norms.setdefault(implied, duals[norms.index(block.norms[given])])
             block.norms = {"conjunction": "min", "disjunction": "max", "implication": "min"} | block.norms
         for output in self.system.outputs:
-            said = {norm for block, norm in self.accumulations if any(c.variable == output.name for r in block.rules for c in r.conclusions)}
+            said = {
+                norm
+                for block, norm in self.accumulations
+                if any(c.variable == output.name for r in block.rules for c in r.conclusions)
+            }
             if len(said) > 1:
                 raise RefusalError(f"the rule blocks for {output.name} differ in ACCU", output.span)
             if said:
@@ -154,8 +168,15 @@ def write(system: System) -> str:
             lines += ["  LOCK : RANGE;"] if variable.is_locked else []
         lines.append(f"END_{section}")
     for block in system.blocks:
-        lines += ["", f"RULEBLOCK {block.name}", *(f"  {word} : {WORDS[block.norms[key]][FCL]};" for word, key in _OPERATORS.items())]
-        lines += [*(f"  RULE {at} : {phrases.rule_text(rule)};" for at, rule in enumerate(block.rules, 1)), "END_RULEBLOCK"]
+        lines += [
+            "",
+            f"RULEBLOCK {block.name}",
+            *(f"  {word} : {WORDS[block.norms[key]][FCL]};" for word, key in _OPERATORS.items()),
+        ]
+        lines += [
+            *(f"  RULE {at} : {phrases.rule_text(rule)};" for at, rule in enumerate(block.rules, 1)),
+            "END_RULEBLOCK",
+        ]
     return "\n".join([*lines, "", "END_FUNCTION_BLOCK", ""])
 
 

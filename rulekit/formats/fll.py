@@ -33,7 +33,9 @@ def read(text: str) -> System:
             case "engine", _:
                 system.name = value
             case "inputvariable" | "outputvariable", _:
-                (system.inputs if key.lower().startswith("in") else system.outputs).append(owner := Variable(value, span))
+                (system.inputs if key.lower().startswith("in") else system.outputs).append(
+                    owner := Variable(value, span)
+                )
             case "ruleblock", _:
                 system.blocks.append(owner := Block(value, span))
             case "description", _:
@@ -73,7 +75,9 @@ def _set_on_variable(variable: Variable, key: str, value: str, span: Span) -> No
         case "default":
             variable.default = phrases.read_number(value, span)
         case "aggregation" | "accumulation":
-            variable.aggregation = None if value.lower() == "none" else meaning(value, (*S_NORMS, "sum"), "aggregation", span)
+            variable.aggregation = (
+                None if value.lower() == "none" else meaning(value, (*S_NORMS, "sum"), "aggregation", span)
+            )
         case "defuzzifier":
             variable.takes_only_numbers = "takagisugeno" in value.lower()
             variable.method = meaning(value.partition(" ")[0], OVER_SHAPES + OVER_NUMBERS, "defuzzifier", span)
@@ -110,9 +114,16 @@ def write(system: System) -> str:
             setting = _RESOLUTION if variable.method in OVER_SHAPES else "TakagiSugeno"
             lines.append(f"  aggregation: {WORDS[variable.aggregation][FLL] if variable.aggregation else 'none'}")
             lines.append(f"  defuzzifier: {WORDS[variable.method][FLL]} {setting}")
-            lines += [f"  default: {'nan' if variable.default is None else phrases.positional(variable.default)}", "  lock-previous: false"]
+            lines += [
+                f"  default: {'nan' if variable.default is None else phrases.positional(variable.default)}",
+                "  lock-previous: false",
+            ]
         lines += [f"  term: {term.name} {' '.join(write_definition(term, system))}" for term in variable.terms]
     for block in system.blocks:
-        lines += [f"RuleBlock: {block.name}", "  enabled: true", *(f"  {key}: {WORDS[norm][FLL]}" for key, norm in block.norms.items())]
+        lines += [
+            f"RuleBlock: {block.name}",
+            "  enabled: true",
+            *(f"  {key}: {WORDS[norm][FLL]}" for key, norm in block.norms.items()),
+        ]
         lines += ["  activation: General", *(f"  rule: {phrases.rule_text(rule)}" for rule in block.rules)]
     return "\n".join(lines) + "\n"

@@ -25,7 +25,9 @@ class _Importer:
             raise RefusalError("two variables have the same name")
         self.outputs = {variable.name for variable in system.outputs}
         self.names = _distinct(list(self.variables), ("note",))
-        self.terms = {name: _distinct([term.name for term in variable.terms]) for name, variable in self.variables.items()}
+        self.terms = {
+            name: _distinct([term.name for term in variable.terms]) for name, variable in self.variables.items()
+        }
         #: For each output, its rules so far with their blocks.
         self.rules: dict[str, list[tuple[s.Rule, Block]]] = {name: [] for name in self.outputs}
 
@@ -48,18 +50,37 @@ class _Importer:
                 return replace(node, variable=self.names[self.known(name, self.names, "there is no variable", span)])  # type: ignore[type-var]
             case s.Is(name, (typed,)):
                 name, term = self.pair(name, typed, span)
-                return self.activation(name, term, block, span) if name in self.outputs and block else s.Is(self.names[name], (term,))
+                return (
+                    self.activation(name, term, block, span)
+                    if name in self.outputs and block
+                    else s.Is(self.names[name], (term,))
+                )
         return s.with_operands(node, lambda part: self.renamed(part, span, block))
 
     def activation(self, output: str, term: str, block: Block, span: Span | None) -> s.Expression:
         """FuzzyLite's chained rules read how far earlier rules fired a term, which is their conditions joined by `or`."""
-        earlier = [(rule, own) for rule, own in self.rules[output] if rule.conclusions[0] == s.concluding(self.names[output], term)]
+        earlier = [
+            (rule, own)
+            for rule, own in self.rules[output]
+            if rule.conclusions[0] == s.concluding(self.names[output], term)
+        ]
         aggregation = self.variables[output].aggregation
-        is_same = all(own.norms.get(norm) == block.norms.get(norm) for _, own in earlier for norm in ("conjunction", "disjunction"))
-        can_join = len(earlier) == 1 or (aggregation != "sum" and aggregation and block.norms.setdefault("disjunction", aggregation) == aggregation)
+        is_same = all(
+            own.norms.get(norm) == block.norms.get(norm)
+            for _, own in earlier
+            for norm in ("conjunction", "disjunction")
+        )
+        can_join = len(earlier) == 1 or (
+            aggregation != "sum" and aggregation and block.norms.setdefault("disjunction", aggregation) == aggregation
+        )
         joined = s.joined("or", [rule.condition or 0.0 for rule, _ in earlier]) if earlier else 0.0
-        if not (earlier and is_same and can_join and all(rule.weight == 1 for rule, _ in earlier)) or _size(joined) > _MOST_PARTS:
-            raise RefusalError(f"this chained rule reads how far {output} is {term}, which no condition here can say", span)
+        if (
+            not (earlier and is_same and can_join and all(rule.weight == 1 for rule, _ in earlier))
+            or _size(joined) > _MOST_PARTS
+        ):
+            raise RefusalError(
+                f"this chained rule reads how far {output} is {term}, which no condition here can say", span
+            )
         return joined
 
     def gather_rules(self) -> None:
@@ -90,35 +111,66 @@ class _Importer:
             if shape and not SHAPES[shape.function].valid(*numbers_of(shape)):
                 raise RefusalError(f"this {shape.function} is not possible", term.span, SHAPES[shape.function].demand)
             if not shape and not is_output:
-                raise RefusalError(f"an input's term must be a shape, but {term.name} is a constant or a formula", term.span)
+                raise RefusalError(
+                    f"an input's term must be a shape, but {term.name} is a constant or a formula", term.span
+                )
             if is_output and not shape and variable.method in OVER_SHAPES:
-                raise RefusalError(f"the {variable.method} of {variable.name} needs shapes, but {term.name} is not one", term.span)
+                raise RefusalError(
+                    f"the {variable.method} of {variable.name} needs shapes, but {term.name} is not one", term.span
+                )
             if is_output and shape and variable.method not in OVER_SHAPES:
                 continue  # it has become a formula in each rule
             terms.append(s.Term(self.terms[variable.name][term.name], self.renamed(term.definition, term.span)))
-        ends = variable.range if variable.range and variable.range[0] < variable.range[1] and variable.range != (-math.inf, math.inf) else None
+        ends = (
+            variable.range
+            if variable.range and variable.range[0] < variable.range[1] and variable.range != (-math.inf, math.inf)
+            else None
+        )
         if is_output and variable.method in OVER_SHAPES and not (ends and math.isfinite(ends[1] - ends[0])):
-            if variable.range or any((shape := shape_of(t)) and not (SHAPES[shape.function].straight or shape.function == "gaussian") for t in terms):
+            if variable.range or any(
+                (shape := shape_of(t)) and not (SHAPES[shape.function].straight or shape.function == "gaussian")
+                for t in terms
+            ):
                 raise RefusalError(f"{variable.name} needs a finite range to be defuzzified over", variable.span)
             ends = span_of_terms(tuple(terms))
         # A range bounds a centroid, but not a Sugeno answer.
         between = ends if not is_output or variable.method in OVER_SHAPES or variable.is_locked else None
         if variable.is_locked and not is_output and between:
-            self.system.remarks.append(f"{variable.name} was held within its range; in rulekit a value beyond it gets no answer")
+            self.system.remarks.append(
+                f"{variable.name} was held within its range; in rulekit a value beyond it gets no answer"
+            )
         name = self.names[variable.name]
-        return s.Variable(name, is_output, variable.name if key(name) != key(variable.name) else None, between=between, members=tuple(terms))
+        return s.Variable(
+            name,
+            is_output,
+            variable.name if key(name) != key(variable.name) else None,
+            between=between,
+            members=tuple(terms),
+        )
 
     def options(self, output: Variable) -> dict[str, str]:
         """Only those that matter to this output."""
         if output.method is None or (output.method in OVER_SHAPES and output.aggregation is None):
-            raise RefusalError(f"{output.name} has no {'aggregation (ACCU)' if output.method else 'defuzzifier'}", output.span)
+            raise RefusalError(
+                f"{output.name} has no {'aggregation (ACCU)' if output.method else 'defuzzifier'}", output.span
+            )
         is_mamdani = output.method in OVER_SHAPES
-        options = {"defuzzify": output.method} | ({"aggregation": output.aggregation or ""} if is_mamdani else {"average_over": "rules"})
+        options = {"defuzzify": output.method} | (
+            {"aggregation": output.aggregation or ""} if is_mamdani else {"average_over": "rules"}
+        )
         if output.merges_values and not is_mamdani and output.aggregation not in (None, "sum"):
             options |= {"aggregation": output.aggregation or "", "average_over": "values"}
         for rule, block in self.rules[output.name]:
             operators = {part.operator for part in s.walk(rule.condition) if isinstance(part, s.Logic)}
-            needed = [norm for norm, is_used in (("conjunction", "and" in operators), ("disjunction", "or" in operators), ("implication", is_mamdani)) if is_used]
+            needed = [
+                norm
+                for norm, is_used in (
+                    ("conjunction", "and" in operators),
+                    ("disjunction", "or" in operators),
+                    ("implication", is_mamdani),
+                )
+                if is_used
+            ]
             for norm in needed:
                 if norm not in block.norms:
                     raise RefusalError(f"this rule needs a {norm}, but its block has none", rule.span)
@@ -129,10 +181,22 @@ class _Importer:
     def models(self, outputs: list[Variable], declared: dict[str, s.Variable]) -> list[str]:
         """Outputs share a model if they can share its options, and none reads another."""
         groups: list[tuple[dict[str, str], list[Variable]]] = []
-        reads_outputs = any(set(s.variables_in(t.definition)) & set(map(self.names.get, self.outputs)) for v in outputs for t in declared[v.name].members if is_formula(t))
+        reads_outputs = any(
+            set(s.variables_in(t.definition)) & set(map(self.names.get, self.outputs))
+            for v in outputs
+            for t in declared[v.name].members
+            if is_formula(t)
+        )
         for output in outputs:
             options = self.options(output)
-            shared = next((group for group in groups if all(group[0].get(name, value) == value for name, value in options.items())), None)
+            shared = next(
+                (
+                    group
+                    for group in groups
+                    if all(group[0].get(name, value) == value for name, value in options.items())
+                ),
+                None,
+            )
             if shared is None or reads_outputs:
                 groups.append((options, [output]))
             else:
@@ -141,8 +205,14 @@ class _Importer:
         usual = {name: option.default for name, option in KINDS["fuzzy"].options.items()}
         lines = []
         for options, members in groups:
-            name = (self.system.name.strip() or "system") if len(groups) == 1 else f"{self.names[members[0].name]}_rules"
-            unusual = tuple((option, options[option]) for option in usual if options.get(option) not in (None, usual[option], "centroid", "weighted_average"))
+            name = (
+                (self.system.name.strip() or "system") if len(groups) == 1 else f"{self.names[members[0].name]}_rules"
+            )
+            unusual = tuple(
+                (option, options[option])
+                for option in usual
+                if options.get(option) not in (None, usual[option], "centroid", "weighted_average")
+            )
             lines += ["", write.statement(s.Model(name, "fuzzy", unusual)), *self.body(members, declared)]
         return lines
 
@@ -154,18 +224,34 @@ class _Importer:
             lines += tables
             for rule in () if tables else rules:  # conclusions that came on one line go back on one line
                 earlier = loose.get(place := (rule.span, 0))
-                place = (rule.span, len(loose)) if earlier and any(c.variable == rule.conclusions[0].variable for c in earlier.conclusions) else place
-                loose[place] = replace(rule, conclusions=(*loose[place].conclusions, *rule.conclusions)) if place in loose else rule
+                place = (
+                    (rule.span, len(loose))
+                    if earlier and any(c.variable == rule.conclusions[0].variable for c in earlier.conclusions)
+                    else place
+                )
+                loose[place] = (
+                    replace(rule, conclusions=(*loose[place].conclusions, *rule.conclusions))
+                    if place in loose
+                    else rule
+                )
         lines += [write.statement(loose[place]) for place in sorted(loose)]
         for output in outputs:
             if output.keeps_previous:
-                self.system.remarks.append(f"{output.name} kept its previous value when no rule fired; in rulekit such a row gets no answer")
+                self.system.remarks.append(
+                    f"{output.name} kept its previous value when no rule fired; in rulekit such a row gets no answer"
+                )
             elif output.default is not None and math.isfinite(output.default):
                 low, high = declared[output.name].between or (-math.inf, math.inf)
                 if not low <= output.default <= high and not output.is_locked:
-                    self.system.remarks.append(f"the default of {output.name} lies outside its range; in rulekit a row that fires no rule gets no answer")
+                    self.system.remarks.append(
+                        f"the default of {output.name} lies outside its range; in rulekit a row that fires no rule gets no answer"
+                    )
                     continue
-                lines.append(write.statement(s.Rule(None, (s.Assign(self.names[output.name], output.default),), form="otherwise")))
+                lines.append(
+                    write.statement(
+                        s.Rule(None, (s.Assign(self.names[output.name], output.default),), form="otherwise")
+                    )
+                )
         return lines
 
 
@@ -187,10 +273,18 @@ def _tables(rules: list[s.Rule], variables: dict[str, s.Variable]) -> list[str]:
     cells = {}
     for rule in rules:
         tests = {part.variable: part.terms[0] for part in s.conjuncts(rule.condition) if isinstance(part, s.Is)}
-        if rule.weight != 1 or isinstance(rule.conclusions[0], s.Assign) or sorted(tests) != sorted(axes) or len(s.conjuncts(rule.condition)) != len(axes):
+        if (
+            rule.weight != 1
+            or isinstance(rule.conclusions[0], s.Assign)
+            or sorted(tests) != sorted(axes)
+            or len(s.conjuncts(rule.condition)) != len(axes)
+        ):
             return []
         cells[tuple(tests[name] for name in axes)] = rule.conclusions[0].degrees[0][0]  # type: ignore[union-attr]
-    terms = [[term for term in variables[name].term_names if any(cell[at] == term for cell in cells)] for at, name in enumerate(axes)]
+    terms = [
+        [term for term in variables[name].term_names if any(cell[at] == term for cell in cells)]
+        for at, name in enumerate(axes)
+    ]
     if len(axes) < 2 or min(map(len, terms)) < 2 or not len(rules) == len(cells) == math.prod(map(len, terms)):
         return []
     lines = []
@@ -198,7 +292,9 @@ def _tables(rules: list[s.Rule], variables: dict[str, s.Variable]) -> list[str]:
         when = " and ".join(write.expression(s.Is(name, (term,))) for name, term in zip(axes[2:], rest, strict=True))
         lines += ["", f"table {write.name(rules[0].conclusions[0].variable)}" + (f" when {when}" if when else "")]
         rows = [[f"{write.name(axes[0])} \\ {write.name(axes[1])}", *map(write.term, terms[1])]]
-        rows += [[write.term(down), *(write.term(cells[down, across, *rest]) for across in terms[1])] for down in terms[0]]
+        rows += [
+            [write.term(down), *(write.term(cells[down, across, *rest]) for across in terms[1])] for down in terms[0]
+        ]
         lines += [f"| {' | '.join(row)} |" for row in rows]
     return [*lines, ""]
 
@@ -209,9 +305,16 @@ def rules_text(system: System, origin: str) -> str:
     outputs = [output for output in system.outputs if importer.rules[output.name]]
     if not outputs:
         raise RefusalError("this file has no rules")
-    system.remarks += [f"no rule concludes {v.name}, so it was left out" for v in system.outputs if not importer.rules[v.name]]
+    system.remarks += [
+        f"no rule concludes {v.name}, so it was left out" for v in system.outputs if not importer.rules[v.name]
+    ]
     declared = {variable.name: importer.variable(variable) for variable in (*system.inputs, *outputs)}
-    lines = [line for variable in declared.values() for line in ("", *map(write.statement, (variable, *variable.members)))]
+    lines = [
+        line for variable in declared.values() for line in ("", *map(write.statement, (variable, *variable.members)))
+    ]
     lines += importer.models(outputs, declared)
-    notes = [f"# {' '.join(printable(note).split())}" for note in (f"Converted from {origin}.", *(f"Note: {r}." for r in system.remarks))]
+    notes = [
+        f"# {' '.join(printable(note).split())}"
+        for note in (f"Converted from {origin}.", *(f"Note: {r}." for r in system.remarks))
+    ]
     return "\n".join([*notes, "rulekit 1", *lines])

@@ -21,7 +21,29 @@ from rulekit.resources import bundled
 
 _HEDGES = ("not", "very", "somewhat", "extremely")
 _FUNCTION_NAMES = {"fabs": "abs", "pow": "^", "ln": "log"}
-_THEIR_FUNCTIONS = (*"abs exp log log10 sqrt sin cos tan asin acos atan atan2 sinh cosh tanh floor ceil".split(), "min", "max")
+_THEIR_FUNCTIONS = (
+    *[
+        "abs",
+        "exp",
+        "log",
+        "log10",
+        "sqrt",
+        "sin",
+        "cos",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "atan2",
+        "sinh",
+        "cosh",
+        "tanh",
+        "floor",
+        "ceil",
+    ],
+    "min",
+    "max",
+)
 
 
 class _Builder(Transformer):
@@ -124,7 +146,9 @@ def read_number(text: str, span: Span | None) -> float:
                 return float(FUNCTIONS[function](*map(value, operands)))
             case s.Chain(signs, operands):
                 parts = [np.float64(value(part)) for part in operands]
-                signed = (-x if sign == "-" else 1 / x if sign == "/" else x for sign, x in zip(signs, parts, strict=True))
+                signed = (
+                    -x if sign == "-" else 1 / x if sign == "/" else x for sign, x in zip(signs, parts, strict=True)
+                )
                 return float(sum(signed) if signs[0] == "+" else math.prod(signed))
         raise RefusalError(f'"{text}" is not a number', span)
 
@@ -185,4 +209,6 @@ def formula_text(node: s.Expression) -> str:
             return text(operands[0] if len(operands) == 1 else s.Call(function, (operands[0], rest)))
         case s.Call(function, operands) if function in _THEIR_FUNCTIONS:
             return f"{function}({','.join(map(text, operands))})"
-    raise RefusalError(f"other tools' formulas have no {getattr(node, 'function', 'support of a class')}", s.span_of(node))
+    raise RefusalError(
+        f"other tools' formulas have no {getattr(node, 'function', 'support of a class')}", s.span_of(node)
+    )

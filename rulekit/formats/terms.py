@@ -11,7 +11,9 @@ from rulekit.language import syntax as s
 from rulekit.model.shapes import shape_of
 
 
-def read_definition(kind: str, text: str, system: System, span: Span | None, spellings: dict[str, Spelling] = FUZZYLITE) -> s.Expression:
+def read_definition(
+    kind: str, text: str, system: System, span: Span | None, spellings: dict[str, Spelling] = FUZZYLITE
+) -> s.Expression:
     if kind.lower() == "function":
         return phrases.read_formula(text, span)
     numbers = phrases.read_numbers(text, span)
@@ -23,7 +25,9 @@ def read_definition(kind: str, text: str, system: System, span: Span | None, spe
         return numbers[0] or numbers[-1]  # old MATLAB files write it as a linear term of zeros
     if kind.lower() in ("binary", "binarymf") and len(numbers) == 2:
         start, towards = numbers
-        return s.Call("trapezoid", (start, start, math.inf, math.inf) if towards > start else (-math.inf, -math.inf, start, start))
+        return s.Call(
+            "trapezoid", (start, start, math.inf, math.inf) if towards > start else (-math.inf, -math.inf, start, start)
+        )
     return read_shape(kind, numbers, spellings, span)
 
 
@@ -33,8 +37,14 @@ def write_definition(term: s.Term, system: System, spellings: dict[str, Spelling
         kind, numbers = write_shape(shape, spellings)
     elif isinstance(term.definition, float):
         kind, numbers = "Constant", [term.definition]
-    elif (parts := linear_parts(term.definition)) and set(parts) <= {"", *(variable.name for variable in system.inputs)}:
-        kind, numbers = "Linear", [math.prod(parts.get(name, (0.0,))) for name in (*(v.name for v in system.inputs), "")]
+    elif (parts := linear_parts(term.definition)) and set(parts) <= {
+        "",
+        *(variable.name for variable in system.inputs),
+    }:
+        kind, numbers = (
+            "Linear",
+            [math.prod(parts.get(name, (0.0,))) for name in (*(v.name for v in system.inputs), "")],
+        )
     else:
         return "Function", phrases.formula_text(term.definition)
     return kind, " ".join(map(phrases.positional, numbers))

@@ -17,10 +17,23 @@ def tsukamoto(shape: s.Call, rule: s.Rule) -> s.Expression:
         case "ramp", [zero, one]:
             return from_place(zero, one - zero, strength)
         case "sigmoid", [centre, slope] if slope:
-            return s.Chain(("+", "+"), (centre, s.Chain(("*", "/"), (s.Call("log", (s.Chain(("*", "/"), (strength, rest)),)), slope))))
+            return s.Chain(
+                ("+", "+"),
+                (centre, s.Chain(("*", "/"), (s.Call("log", (s.Chain(("*", "/"), (strength, rest)),)), slope))),
+            )
         case "concave", [half, one]:
             return from_place(one, half - one, s.Chain(("*", "/"), (rest, strength)))
         case ("s_curve", [zero, one]) | ("z_curve", [one, zero]):
             lower, upper = (s.Call("sqrt", (s.Chain(("*", "/"), (part, 2.0)),)) for part in (strength, rest))
-            return s.Call("choose", (s.Compare("<=", (strength, 0.5)), from_place(zero, one - zero, lower), from_place(one, zero - one, upper)))
-    raise RefusalError(f"a weighted average needs numbers, or shapes that only rise or fall, and a {shape.function} is neither", rule.span)
+            return s.Call(
+                "choose",
+                (
+                    s.Compare("<=", (strength, 0.5)),
+                    from_place(zero, one - zero, lower),
+                    from_place(one, zero - one, upper),
+                ),
+            )
+    raise RefusalError(
+        f"a weighted average needs numbers, or shapes that only rise or fall, and a {shape.function} is neither",
+        rule.span,
+    )

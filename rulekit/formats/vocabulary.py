@@ -22,10 +22,18 @@ def _plain(shape: str, count: int) -> Spelling:
 
 
 FUZZYLITE = {
-    **{"Triangle": _plain("triangle", 3), "Trapezoid": _plain("trapezoid", 4), "Ramp": _plain("ramp", 2)},
-    **{"Gaussian": _plain("gaussian", 2), "Bell": _plain("bell", 3), "Sigmoid": _plain("sigmoid", 2)},
-    **{"SShape": _plain("s_curve", 2), "ZShape": _plain("z_curve", 2), "PiShape": _plain("pi_curve", 4)},
-    **{"Cosine": _plain("cosine", 2), "Spike": _plain("spike", 2), "Concave": _plain("concave", 2)},
+    "Triangle": _plain("triangle", 3),
+    "Trapezoid": _plain("trapezoid", 4),
+    "Ramp": _plain("ramp", 2),
+    "Gaussian": _plain("gaussian", 2),
+    "Bell": _plain("bell", 3),
+    "Sigmoid": _plain("sigmoid", 2),
+    "SShape": _plain("s_curve", 2),
+    "ZShape": _plain("z_curve", 2),
+    "PiShape": _plain("pi_curve", 4),
+    "Cosine": _plain("cosine", 2),
+    "Spike": _plain("spike", 2),
+    "Concave": _plain("concave", 2),
     "GaussianProduct": _plain("gaussian_pair", 4),
     "SigmoidDifference": Spelling("sigmoid_difference", (0, 1, 3, 2)),
     "SigmoidProduct": Spelling("sigmoid_product", (0, 1, 3, 2)),
@@ -33,20 +41,33 @@ FUZZYLITE = {
     "Discrete": Spelling("points", ()),
 }
 MATLAB = {
-    **{"trimf": _plain("triangle", 3), "trapmf": _plain("trapezoid", 4), "rampmf": _plain("ramp", 2)},
-    **{"gaussmf": Spelling("gaussian", (1, 0)), "gbellmf": Spelling("bell", (2, 0, 1)), "sigmf": Spelling("sigmoid", (1, 0))},
-    **{"smf": _plain("s_curve", 2), "zmf": _plain("z_curve", 2), "pimf": _plain("pi_curve", 4)},
-    **{"cosinemf": _plain("cosine", 2), "spikemf": _plain("spike", 2), "concavemf": _plain("concave", 2)},
+    "trimf": _plain("triangle", 3),
+    "trapmf": _plain("trapezoid", 4),
+    "rampmf": _plain("ramp", 2),
+    "gaussmf": Spelling("gaussian", (1, 0)),
+    "gbellmf": Spelling("bell", (2, 0, 1)),
+    "sigmf": Spelling("sigmoid", (1, 0)),
+    "smf": _plain("s_curve", 2),
+    "zmf": _plain("z_curve", 2),
+    "pimf": _plain("pi_curve", 4),
+    "cosinemf": _plain("cosine", 2),
+    "spikemf": _plain("spike", 2),
+    "concavemf": _plain("concave", 2),
     "gauss2mf": Spelling("gaussian_pair", (1, 0, 3, 2)),
     "dsigmf": Spelling("sigmoid_difference", (1, 0, 3, 2)),
     "psigmf": Spelling("sigmoid_product", (1, 0, 3, 2)),
-    **{"linsmf": _plain("ramp", 2), "linzmf": Spelling("ramp", (1, 0))},
+    "linsmf": _plain("ramp", 2),
+    "linzmf": Spelling("ramp", (1, 0)),
     "rectmf": Spelling("trapezoid", (0, 0, 1, 1)),
     "discretemf": Spelling("points", ()),
 }
 JFUZZYLOGIC = {
-    **{"TRIAN": _plain("triangle", 3), "TRAPE": _plain("trapezoid", 4), "GAUSS": _plain("gaussian", 2)},
-    **{"GBELL": Spelling("bell", (2, 0, 1)), "SIGM": Spelling("sigmoid", (1, 0)), "GAUSS2": _plain("gaussian_pair", 4)},
+    "TRIAN": _plain("triangle", 3),
+    "TRAPE": _plain("trapezoid", 4),
+    "GAUSS": _plain("gaussian", 2),
+    "GBELL": Spelling("bell", (2, 0, 1)),
+    "SIGM": Spelling("sigmoid", (1, 0)),
+    "GAUSS2": _plain("gaussian_pair", 4),
 }
 
 #: For each of rulekit's words: the spellings in .fll, .fis and FCL. Any further ones are only read.
@@ -102,7 +123,9 @@ def read_shape(kind: str, numbers: Sequence[float], spellings: dict[str, Spellin
         return s.Call("points", tuple(x for x, _ in pairs), tuple(y * height for _, y in pairs))
     if shape.function == "triangle" and not all(map(math.isfinite, own)):
         return s.Call("trapezoid", (own[0], own[1], own[1], own[2]))
-    return s.Call(shape.function, tuple(abs(x) if role == "width" else x for x, role in zip(own, roles_of(shape), strict=True)))
+    return s.Call(
+        shape.function, tuple(abs(x) if role == "width" else x for x, role in zip(own, roles_of(shape), strict=True))
+    )
 
 
 def write_shape(shape: s.Call, spellings: dict[str, Spelling]) -> tuple[str, list[float]]:

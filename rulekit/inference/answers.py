@@ -82,7 +82,9 @@ class Answerer:
         texts, codes = {"": 0}, np.zeros(size, np.int32)
         for start, block in zip(starts, notes, strict=True):
             if block:
-                codes[start + np.fromiter(block, np.intp)] = [texts.setdefault(text, len(texts)) for text in block.values()]
+                codes[start + np.fromiter(block, np.intp)] = [
+                    texts.setdefault(text, len(texts)) for text in block.values()
+                ]
         answers = {
             column.name: Coded(result, list(labels)) if (labels := self._labels(column)) else result
             for result, column in zip(results, self.columns, strict=True)

@@ -23,7 +23,7 @@ class _Chances:
                 test = rule.condition
                 about_both = isinstance(test, s.Is) and (test.variable, conclusion.variable) == (output.name, self.name)
                 if about_both and isinstance(test, s.Is) and isinstance(conclusion, s.Degrees):
-                    said |= dict.fromkeys(test.terms, dict(conclusion.degrees))
+                    said |= {key: dict(conclusion.degrees) for key in test.terms}
                     self.rule = rule
         self.terms = [term for term in evidence.term_names if any(term in chances for chances in said.values())]
         self.lines = [terms.line[self.name, term] for term in self.terms]
@@ -43,9 +43,13 @@ class BayesStage(Stage):
             written = self.prior_rules[output.name].conclusions[0] if output.name in self.prior_rules else None
             prior = dict(written.degrees) if isinstance(written, s.Degrees) else None
             even = 1 / len(output.categories)
-            self.priors[output.name] = Numbers([even if prior is None else prior.get(c, 0.0) for c in output.categories])
+            self.priors[output.name] = Numbers(
+                [even if prior is None else prior.get(c, 0.0) for c in output.categories]
+            )
             reads = self.reads[output.name]
-            self.chances[output.name] = [_Chances(output, spec.variables[name], self.rules, self.terms) for name in reads]
+            self.chances[output.name] = [
+                _Chances(output, spec.variables[name], self.rules, self.terms) for name in reads
+            ]
 
     def tune(self, theta: Floats) -> None:
         super().tune(theta)
@@ -104,7 +108,9 @@ class BayesStage(Stage):
                 found.append((chances.rule, s.Reference(chances.name), matches, likelihood[:, 0]))  # type: ignore[arg-type]
         spreads = np.array([np.ptp(np.log(np.maximum(values, 1e-6))) + 1e-12 for *_, values in found])
         reasons = (
-            Reason(rule, matches, share=float(share), degrees=dict(zip(classes, values.tolist(), strict=True)), part=part)
+            Reason(
+                rule, matches, share=float(share), degrees=dict(zip(classes, values.tolist(), strict=True)), part=part
+            )
             for (rule, part, matches, values), share in zip(found, spreads / spreads.sum(), strict=True)
         )
         return Reasoning(self.model, output, "chances multiplied, normalised", tuple(reasons))

@@ -68,7 +68,9 @@ class BeliefStage(Stage):
         written = {member.variable: member.weight for member in model.members if isinstance(member, s.Attribute)}
         self.attributes = Numbers([written.get(name, 1.0) for name in self.variables])
         #: Which variables each elementary condition is about, in shares that sum to 1.
-        self._about = np.array([[name in s.variables_in(node) for name in self.variables] for node in elementary], float)
+        self._about = np.array(
+            [[name in s.variables_in(node) for name in self.variables] for node in elementary], float
+        )
         self._about = self._about.reshape(len(elementary), len(self.variables))
         self._about /= np.maximum(self._about.sum(axis=1, keepdims=True), 1)
         states = [next((p for p in s.walk(node) if isinstance(p, s.State)), None) for node in elementary]
@@ -139,7 +141,9 @@ class BeliefStage(Stage):
         if conditions.compound:
             compounds = Evaluator(batch, self.terms, degrees, _CONNECTIVES, self.theta)
             conditions.fill(conditions.compound, degrees, compounds)
-        return Pass(evaluator, shared=_Matched(matches, degrees, unknown, missing, compounds, self.trie.fire(degrees, False)))
+        return Pass(
+            evaluator, shared=_Matched(matches, degrees, unknown, missing, compounds, self.trie.fire(degrees, False))
+        )
 
     def forward(self, batch: Batch) -> Pass:
         done = self._match(batch)
@@ -168,7 +172,9 @@ class BeliefStage(Stage):
             answered = self.answer_class(batch, output, belief)
         else:
             batch.support[name] = belief
-            answered = self.answer_number(batch, output, beliefs.utilities.values @ belief + unassigned * beliefs.middle)
+            answered = self.answer_number(
+                batch, output, beliefs.utilities.values @ belief + unassigned * beliefs.middle
+            )
         batch.unassigned[name] = unassigned
         if not answered:
             lacking = np.isnan(batch[name])
@@ -191,7 +197,9 @@ class BeliefStage(Stage):
             of_strength, of_known = np.zeros(len(firing.rule)), np.zeros(len(known))
             of_degrees = np.zeros_like(beliefs.degrees.values)
             given = batch.support[output.name], self._slope_of_belief(batch, output, slopes), np.empty_like(products)
-            evidence.combine_slopes(*beliefs.arguments(firing, known), products, *given, of_strength, of_degrees, of_known)
+            evidence.combine_slopes(
+                *beliefs.arguments(firing, known), products, *given, of_strength, of_degrees, of_known
+            )
             beliefs.degrees.collect(of_degrees, slopes.theta)
             of_degree = beliefs.split(firing, of_strength, slopes)
             if needs_matches:
@@ -212,11 +220,15 @@ class BeliefStage(Stage):
         pull, utilities = self.slope_of_number(batch, output, slopes), beliefs.utilities.values
         if beliefs.utilities.free:
             of_utilities = np.nan_to_num(batch.support[name]) @ pull
-            np.add.at(of_utilities, [utilities.argmin(), utilities.argmax()], np.nan_to_num(batch.unassigned[name]) @ pull / 2)
+            np.add.at(
+                of_utilities, [utilities.argmin(), utilities.argmax()], np.nan_to_num(batch.unassigned[name]) @ pull / 2
+            )
             beliefs.utilities.collect(of_utilities, slopes.theta)
         return of_belief + np.outer(utilities - beliefs.middle, pull)
 
-    def _matches_backward(self, batch: Batch, done: Pass, of_matches: Floats, of_unknown: Floats | None, slopes: Slopes) -> None:
+    def _matches_backward(
+        self, batch: Batch, done: Pass, of_matches: Floats, of_unknown: Floats | None, slopes: Slopes
+    ) -> None:
         matched: _Matched = done.shared
         conditions, count = self.conditions, len(self._powers)
         if matched.compounds is not None:

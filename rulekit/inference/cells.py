@@ -93,7 +93,9 @@ class CellReader:
             return self._judgement(text)
         if key(text) in NO_VALUE and variable.default is None:
             return _EMPTY
-        wanted = f"one of {listing(variable.categories, 'or')}" if variable.categories and not self._cuts else "a number"
+        wanted = (
+            f"one of {listing(variable.categories, 'or')}" if variable.categories and not self._cuts else "a number"
+        )
         return self._bad(text, f"not {wanted}")
 
     def _bad(self, text: str, problem: str) -> Reading:
@@ -111,7 +113,10 @@ class CellReader:
         low, high = self.variable.between or (number, number)
         number = min(max(number, low), high)
         if self.variable.usual and not self._plain[0] <= number <= self._plain[1]:
-            return Reading(number, f"{self.name} is {text}, far from its usual {' to '.join(map(number_text, self.variable.usual))}")
+            return Reading(
+                number,
+                f"{self.name} is {text}, far from its usual {' to '.join(map(number_text, self.variable.usual))}",
+            )
         return Reading(number)
 
     def _term(self, position: int) -> Reading:
@@ -191,7 +196,9 @@ class Inputs:
         self.spec = spec
         names = spec.used_inputs if names is None else names
         self.readers = {name: CellReader(spec.variables[name], name in spec.free_text) for name in names}
-        self._by_key = {heading_key(v.heading): v.name for v in spec.inputs} | {heading_key(v.name): v.name for v in spec.inputs}
+        self._by_key = {heading_key(v.heading): v.name for v in spec.inputs} | {
+            heading_key(v.name): v.name for v in spec.inputs
+        }
 
     def columns_in(self, table: Table) -> list[Column]:
         headings = [reader.variable.heading for reader in self.readers.values()]

@@ -46,7 +46,9 @@ def _combined(active: Floats, first: int, end: int, t: float, implication: int, 
 
 
 @helper
-def _load(cell: int, row: int, starts: Indices, places: Indices, cubics: Floats, heights: Floats, active: Floats) -> int:
+def _load(
+    cell: int, row: int, starts: Indices, places: Indices, cubics: Floats, heights: Floats, active: Floats
+) -> int:
     count = 0
     for entry in range(starts[cell], starts[cell + 1]):
         for power in range(4):

@@ -21,12 +21,16 @@ from rulekit.model.spec import Spec
 def memberships(points: Floats, centres: Floats, fuzziness: float) -> tuple[Floats, Floats]:
     """Each point's membership of each centre, and its squared distance. Points have one line an axis."""
     shares, distances = np.empty((2, len(centres), points.shape[1]))
-    _memberships(np.ascontiguousarray(points), centres, float(fuzziness), distances, np.empty((2, points.shape[1])), shares)
+    _memberships(
+        np.ascontiguousarray(points), centres, float(fuzziness), distances, np.empty((2, points.shape[1])), shares
+    )
     return shares, distances
 
 
 @kernel
-def _memberships(points: Floats, centres: Floats, fuzziness: float, distances: Floats, work: Floats, out: Floats) -> None:
+def _memberships(
+    points: Floats, centres: Floats, fuzziness: float, distances: Floats, work: Floats, out: Floats
+) -> None:
     size, nearest, total = points.shape[1], work[0], work[1]
     nearest[:], total[:] = math.inf, 0.0
     for k in range(len(centres)):
@@ -62,7 +66,9 @@ class ClustersStage(Stage):
         super().__init__(spec, model)
         centres = {at: dict(r.condition.centre) for at, r in enumerate(self.rules) if isinstance(r.condition, s.Near)}
         self.axes = s.variables_in(*(rule.condition for rule in self.rules))
-        self.centres = Numbers([c[axis] for c in centres.values() for axis in self.axes], (len(centres), len(self.axes)))
+        self.centres = Numbers(
+            [c[axis] for c in centres.values() for axis in self.axes], (len(centres), len(self.axes))
+        )
         written = {member.variable: member.weight for member in model.members if isinstance(member, s.Attribute)}
         self.attributes = Numbers([written.get(axis, 1.0) for axis in self.axes])
         formulas = [formula for rule in self.rules for c in rule.conclusions for formula in spec.formulas_of(c)]
@@ -71,7 +77,9 @@ class ClustersStage(Stage):
         self.conclusions = {output.name: self.conclusions_for(output, norms.SUM) for output in self.outputs}
         self._rules = np.array(list(centres), np.intp)
         #: For each output, the centres that say something about it.
-        self._own = {name: [at for at, rule in enumerate(centres) if c.of_rule[rule]] for name, c in self.conclusions.items()}
+        self._own = {
+            name: [at for at, rule in enumerate(centres) if c.of_rule[rule]] for name, c in self.conclusions.items()
+        }
         self._lines = [spec.positions[axis] for axis in self.axes]
 
     @property
@@ -100,10 +108,14 @@ class ClustersStage(Stage):
         fuzziness, scale = self.settings["fuzziness"], self.attributes.values
         for output in self.outputs:
             own = self._own[output.name]
-            pull = self.average_backward(batch, done, output, slopes, of_matches)[: len(own) * batch.size].reshape(len(own), -1)
+            pull = self.average_backward(batch, done, output, slopes, of_matches)[: len(own) * batch.size].reshape(
+                len(own), -1
+            )
             share = done.firings[output.name].degree[: pull.size].reshape(pull.shape)
             if fuzziness > 1:
-                of_distances[own] -= share * (pull - (pull * share).sum(axis=0)) / (done.shared[output.name] * (fuzziness - 1))
+                of_distances[own] -= (
+                    share * (pull - (pull * share).sum(axis=0)) / (done.shared[output.name] * (fuzziness - 1))
+                )
         of_distances = np.nan_to_num(of_distances, posinf=0.0, neginf=0.0)
         of_centres, of_scale = np.zeros_like(self.centres.values), np.zeros_like(scale)
         for axis, line in enumerate(self._lines):

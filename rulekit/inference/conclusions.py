@@ -61,7 +61,11 @@ class Shares(Conclusions):
     """Each rule gives degrees to some places: classes, terms, or whatever `places` numbers."""
 
     def __init__(
-        self, output: s.Variable, rules: Sequence[s.Rule], norm: int, places: list[list[tuple[int, float]]] | None = None
+        self,
+        output: s.Variable,
+        rules: Sequence[s.Rule],
+        norm: int,
+        places: list[list[tuple[int, float]]] | None = None,
     ) -> None:
         super().__init__(output, rules)
         self.norm = norm
@@ -143,7 +147,9 @@ class Values(Conclusions):
         if linear:
             design = self._design(evaluator)
             has_gaps = np.isnan(design.sum())
-            np.matmul(self._signs * self.coefficients.values, np.nan_to_num(design) if has_gaps else design, values[:linear])
+            np.matmul(
+                self._signs * self.coefficients.values, np.nan_to_num(design) if has_gaps else design, values[:linear]
+            )
             if has_gaps:
                 values[:linear][np.abs(self._signs) @ np.isnan(design) > 0] = np.nan
         for line, formula in enumerate(self.others, linear):
@@ -162,7 +168,9 @@ class Values(Conclusions):
     def jacobian(self, firing: Firing, blend: Blend, evaluator: Evaluator, is_summed: bool, count: int) -> Floats:
         """How each row's answer changes with each of `count` slots, for those that are constants or coefficients."""
         size, linear = evaluator.batch.size, len(self._signs)
-        share = np.nan_to_num(self.weights.values[firing.rule] * firing.degree / (1 if is_summed else blend.totals[firing.row]))
+        share = np.nan_to_num(
+            self.weights.values[firing.rule] * firing.degree / (1 if is_summed else blend.totals[firing.row])
+        )
         by_rule = np.zeros((len(self.said), size))
         by_rule[firing.rule, firing.row] = share
         result = np.zeros((count, size))
@@ -216,7 +224,14 @@ def linear_parts(formula: s.Expression) -> dict[str, tuple[float, float]] | None
 
 @kernel
 def _aggregate(
-    rule: Indices, row: Indices, degree: Floats, weights: Floats, places: Indices, degrees: Floats, norm: int, out: Floats
+    rule: Indices,
+    row: Indices,
+    degree: Floats,
+    weights: Floats,
+    places: Indices,
+    degrees: Floats,
+    norm: int,
+    out: Floats,
 ) -> None:
     for column in range(places.shape[1]):
         for entry in range(len(rule)):

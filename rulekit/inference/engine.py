@@ -80,7 +80,9 @@ class Engine:
         for output in self.spec.outputs:
             stage, name = self.stage_of[output.name], output.name
             columns.append(AnswerColumn(name, name, None))
-            columns += [AnswerColumn(f"{name}.{grade}", name, at) for at, grade in enumerate(stage.shown_grades(output))]
+            columns += [
+                AnswerColumn(f"{name}.{grade}", name, at) for at, grade in enumerate(stage.shown_grades(output))
+            ]
             if KINDS[stage.model.kind].grades:
                 columns.append(AnswerColumn(f"{name}.unassigned", name, -1))
         return columns
@@ -88,7 +90,9 @@ class Engine:
     def after(self, name: str) -> "Engine":
         """Only the models that depend on this variable."""
         later = copy.copy(self)
-        later.stages = [stage for stage in self.stages if name not in stage.reads and name in self.spec.behind(stage.reads)]
+        later.stages = [
+            stage for stage in self.stages if name not in stage.reads and name in self.spec.behind(stage.reads)
+        ]
         return later
 
     def anticipate(self, rows: int) -> None:
@@ -129,4 +133,6 @@ class Engine:
         return Batch.joined(blocks)
 
     def blocks(self, batch: Batch) -> list[Batch]:
-        return [batch.take(slice(start, start + self.block_size)) for start in range(0, batch.size or 1, self.block_size)]
+        return [
+            batch.take(slice(start, start + self.block_size)) for start in range(0, batch.size or 1, self.block_size)
+        ]

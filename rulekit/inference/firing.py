@@ -58,7 +58,9 @@ class Trie:
         self._order = np.array(order, dtype=np.uint32)
         self._depth = max(map(len, paths), default=0) or 1
         #: Each rule's lines, then -1.
-        self.lines = np.array([path + (-1,) * (self._depth - len(path)) for path in paths], np.intp).reshape(-1, self._depth)
+        self.lines = np.array([path + (-1,) * (self._depth - len(path)) for path in paths], np.intp).reshape(
+            -1, self._depth
+        )
         self._room = min(len(order), 16) + 1
 
     def fire(self, matches: Floats, may_be_unknown: bool) -> Firing:
@@ -104,7 +106,14 @@ def _narrow(norm: int, match: Floats, rows: Indices, degrees: Floats, kept_rows:
 
 @kernel
 def _fire(
-    nodes: Indices, order: Indices, norm: int, matches: Floats, alive: Indices, rule: Indices, row: Indices, degree: Floats
+    nodes: Indices,
+    order: Indices,
+    norm: int,
+    matches: Floats,
+    alive: Indices,
+    rule: Indices,
+    row: Indices,
+    degree: Floats,
 ) -> int:
     size = matches.shape[1]
     end = len(alive) * size

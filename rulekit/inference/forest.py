@@ -76,7 +76,9 @@ def _lot(rules: Sequence[Sequence[Test]], tree_of: Sequence[int], offset: int) -
     words = -(-len(rules) // 64)
     edges, tables = [np.empty(0)], [np.empty((0, words * 64), bool)]
     for tested in by_quantity.values():
-        own = np.unique([-math.inf, *(end for _, test in tested for ends in test.stretches for end in ends if end < math.inf)])
+        own = np.unique(
+            [-math.inf, *(end for _, test in tested for ends in test.stretches for end in ends if end < math.inf)]
+        )
         place = {edge: at for at, edge in enumerate([*own.tolist(), math.inf])}
         table = np.ones((len(own) + 1, words * 64), bool)
         for at, test in tested:

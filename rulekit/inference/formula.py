@@ -18,7 +18,9 @@ class FormulaStage(Stage):
         super().__init__(spec, model)
         self.rule_of = {rule.conclusions[0].variable: rule for rule in self.rules}
         self.formulas = {name: spec.formulas_of(rule.conclusions[0])[0] for name, rule in self.rule_of.items()}
-        order = TopologicalSorter({name: [read for read in reads if read in self.reads] for name, reads in self.reads.items()})
+        order = TopologicalSorter(
+            {name: [read for read in reads if read in self.reads] for name, reads in self.reads.items()}
+        )
         self.outputs = [spec.variables[name] for name in order.static_order()]
         self.terms = Terms(spec, leaves_in(*self.formulas.values()), winner_only=True)
         self.conclusions = {}

@@ -17,8 +17,12 @@ from rulekit.language import syntax as s
 from rulekit.model.spec import Spec
 
 COMPARISONS: dict[str, Callable[..., Any]] = {
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt},
-    **{">=": operator.ge, "=": operator.eq, "!=": operator.ne},
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "!=": operator.ne,
 }
 _NUMPY_NAMES = {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 _SMOOTH = ("exp", "sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh")

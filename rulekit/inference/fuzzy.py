@@ -36,7 +36,9 @@ class FuzzyStage(Stage):
         for name, values in self.conclusions.items() if settings["average_over"] == "values" else ():
             if isinstance(values, Values):
                 first = {value: at for at, value in reversed(list(enumerate(values.said))) if values.of_rule[at]}
-                places = [[(first[x], 1.0)] if said else [] for x, said in zip(values.said, values.of_rule, strict=True)]
+                places = [
+                    [(first[x], 1.0)] if said else [] for x, said in zip(values.said, values.of_rule, strict=True)
+                ]
                 self.merging[name] = Shares(values.output, self.rules, self.aggregation, places)
         smooth = all(getattr(conclusions, "differentiable", True) for conclusions in self.conclusions.values())
         self.differentiable = smooth and self.trie.differentiable and not self.merging
@@ -107,7 +109,11 @@ class FuzzyStage(Stage):
         matches, conditions = done.evaluator.matches, self.conditions
         of_matches = np.zeros_like(matches)
         for output in self.outputs:
-            conclusions, firing, working = self.conclusions[output.name], done.firings[output.name], done.working[output.name]
+            conclusions, firing, working = (
+                self.conclusions[output.name],
+                done.firings[output.name],
+                done.working[output.name],
+            )
             if isinstance(conclusions, Mamdani):
                 of_heights = conclusions.slopes_of_heights(working, self.slope_of_number(batch, output, slopes), slopes)
                 of_degree = conclusions.backward(firing, working, of_heights, slopes)

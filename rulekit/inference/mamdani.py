@@ -39,13 +39,18 @@ class Mamdani(Shares):
         merged = norm == norms.MAX or (norm, self.implication) == (norms.SUM, norms.PRODUCT)
         keys = [[(name, 0 if merged else at) for name, _ in d] for at, d in enumerate(degrees)]
         place = {key: at for at, key in enumerate(sorted({key for some in keys for key in some}))}
-        places = [[(place[key], x) for key, (_, x) in zip(some, d, strict=True)] for some, d in zip(keys, degrees, strict=True)]
+        places = [
+            [(place[key], x) for key, (_, x) in zip(some, d, strict=True)]
+            for some, d in zip(keys, degrees, strict=True)
+        ]
         super().__init__(output, rules, norm, places)
         self.terms = Terms(spec, [(output.name, term.name) for term in self.used])
         self._line_of_place = np.array([self.terms.line[output.name, name] for name, _ in place], np.intp)
         self._variables = len(spec.positions)
         shapes = {self.terms.line[output.name, term.name]: shape_of(term) for term in self.used}
-        self._curved = np.array([not SHAPES[shape.function].straight for _, shape in sorted(shapes.items()) if shape], bool)
+        self._curved = np.array(
+            [not SHAPES[shape.function].straight for _, shape in sorted(shapes.items()) if shape], bool
+        )
         numbers = [number for term in output.members for number in s.operands_of(shape_of(term))]
         self._slots = sorted({number.index for number in numbers if type(number) is Slot})
         self._theta: Floats | None = None
@@ -154,7 +159,9 @@ class Mamdani(Shares):
         shapes = self.membership(x)
         clipped = np.zeros_like(shapes)
         for line, height in zip(self._line_of_place, np.nan_to_num(heights), strict=False):
-            clipped[line] = norms.disjoin(self.norm, clipped[line], norms.conjoin(self.implication, height, shapes[line]))
+            clipped[line] = norms.disjoin(
+                self.norm, clipped[line], norms.conjoin(self.implication, height, shapes[line])
+            )
         combined = np.zeros_like(x)
         for one in clipped:
             combined = norms.disjoin(self.norm, combined, one)

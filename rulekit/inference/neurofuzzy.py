@@ -35,7 +35,9 @@ class _ClassWeights(Conclusions):
     def __init__(self, output: s.Variable, rules: list[s.Rule]) -> None:
         super().__init__(output, rules)
         self.table = self.degrees_table()
-        self.takes_part = np.array([bool(said) and rule.form == "if" for said, rule in zip(self.of_rule, rules, strict=True)])
+        self.takes_part = np.array(
+            [bool(said) and rule.form == "if" for said, rule in zip(self.of_rule, rules, strict=True)]
+        )
 
 
 class NeurofuzzyStage(Stage):
@@ -60,7 +62,9 @@ class NeurofuzzyStage(Stage):
         conditions = self.conditions
         logs, lacks_input = conditions.start(batch, logs=True)
         needs_matches = not conditions.are_plain or batch.size == 1
-        done = Pass(Evaluator(batch, self.terms, np.exp(logs) if needs_matches else logs, _CONNECTIVES, self.theta), shared=logs)
+        done = Pass(
+            Evaluator(batch, self.terms, np.exp(logs) if needs_matches else logs, _CONNECTIVES, self.theta), shared=logs
+        )
         if not conditions.are_plain:
             for lines in (conditions.elementary, conditions.compound):
                 conditions.fill(lines, done.evaluator.matches, done.evaluator)
@@ -109,4 +113,7 @@ class NeurofuzzyStage(Stage):
 
     def reasons(self, done: Pass, output: str) -> list[Reason]:
         strongest = float(np.exp(done.working[output][2][0]))
-        return [r if r.rule.condition is None else replace(r, degree=r.degree * strongest) for r in super().reasons(done, output)]
+        return [
+            r if r.rule.condition is None else replace(r, degree=r.degree * strongest)
+            for r in super().reasons(done, output)
+        ]

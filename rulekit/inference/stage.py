@@ -138,9 +138,15 @@ class Stage:
         if not answered:
             self.note_unanswered(batch, output, conclusions.silent(firing, batch.size))
 
-    def average_backward(self, batch: Batch, done: Pass, output: s.Variable, slopes: Slopes, of_matches: Floats) -> Floats:
+    def average_backward(
+        self, batch: Batch, done: Pass, output: s.Variable, slopes: Slopes, of_matches: Floats
+    ) -> Floats:
         """The slope of each firing degree."""
-        conclusions, firing, working = self.conclusions[output.name], done.firings[output.name], done.working[output.name]
+        conclusions, firing, working = (
+            self.conclusions[output.name],
+            done.firings[output.name],
+            done.working[output.name],
+        )
         if isinstance(conclusions, Values):
             pull = np.nan_to_num(self.slope_of_number(batch, output, slopes) / working.totals, posinf=0.0, neginf=0.0)
             of_blend = Blend(pull, np.nan_to_num(-pull * working.sums / working.totals), working.values)
@@ -181,10 +187,11 @@ class Stage:
             batch.note(open_rows & silent, f"no rule fires for {output.name}")
             open_rows &= ~silent
         explained = np.zeros(batch.size, bool)
+        for name in self.reads[output.name]:  # a bad cell is cause enough
+            open_rows &= ~batch.flagged(batch.bad, name)
         for name in self.reads[output.name]:
             lacking = open_rows & np.isnan(batch[name])
             explained |= lacking
-            lacking &= ~batch.flagged(batch.bad, name)
             excused, missing = batch.flagged(batch.excused, name), batch.missing(name)
             absent = "has no answer" if self.spec.variables[name].is_output else "is empty"
             for rows, cause in ((excused, "is excused"), (missing & ~excused, absent), (~missing, "is not a number")):

@@ -102,7 +102,9 @@ class Terms:
         for (function, _), group in curved.items():
             lines = slice(first := self.line[next(iter(group))], first + len(group))
             parameters = Numbers([number for numbers in group.values() for number in numbers], (len(group), -1))
-            self._curves.append(_Curves(shapes.CURVES.get(function, shapes.polyline), lines, self.source[lines], parameters))
+            self._curves.append(
+                _Curves(shapes.CURVES.get(function, shapes.polyline), lines, self.source[lines], parameters)
+            )
         self._of_variable: dict[str, list[tuple[int, int]]] = defaultdict(list)
         for (name, term), line in self.line.items():
             self._of_variable[name].append((line, spec.variables[name].term_names.index(term)))

@@ -46,10 +46,14 @@ class TreeStage(Stage):
         self._quantities: dict[tuple[s.Expression, bool], int] = {}
         self._moves = False
         parts = [s.conjuncts(rule.condition) for rule in self.rules]
-        test_of = {identity: self._test(part) for identity, part in {id(part): part for some in parts for part in some}.items()}
+        test_of = {
+            identity: self._test(part) for identity, part in {id(part): part for some in parts for part in some}.items()
+        }
         tests = [[test_of[id(part)] for part in some] for some in parts]
         self._needs = np.zeros((len(self.rules), len(self._quantities)), bool)
-        self._needs[[at for at, some in enumerate(tests) for _ in some], [test.quantity for some in tests for test in some]] = True
+        self._needs[
+            [at for at, some in enumerate(tests) for _ in some], [test.quantity for some in tests for test in some]
+        ] = True
         self._forests = {}
         for name, conclusions in self.conclusions.items():
             own = ([rule for rule in tree if conclusions.of_rule[rule]] for tree in self.trees)

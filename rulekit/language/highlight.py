@@ -9,7 +9,22 @@ from rulekit.language.messages import STATEMENT_WORDS
 from rulekit.language.tokens import COMMENT, NAME, NUMBER, STRING
 
 _PHRASES = (
-    *("from", "label", "between", "usually", "to", "one of", "cut at", "like", "default", "reading", "as", "fixed", "when", "using"),
+    *(
+        "from",
+        "label",
+        "between",
+        "usually",
+        "to",
+        "one of",
+        "cut at",
+        "like",
+        "default",
+        "reading",
+        "as",
+        "fixed",
+        "when",
+        "using",
+    ),
     *("with weight", "with", "then", "because", "near", "rises", "falls", "within", "empty", "excused"),
 )
 _OPERATOR_WORDS = ("and", "or", "not", "is", "very", "somewhat", "extremely")

@@ -122,7 +122,9 @@ def _stops_short(tokens: list[Word], acceptable: set[str]) -> MistakeError:
         closing = ")" if opened[-1] == "(" else "}"
         return MistakeError(opened[-1].span, f'this "{opened[-1]}" is never closed', f'add a "{closing}"')
     if len(tokens) == 1 and tokens[0].type == "NAME":
-        return MistakeError(tokens[0].span, f'"{tokens[0]}" alone is not a statement', f"a term reads {tokens[0]} = ...")
+        return MistakeError(
+            tokens[0].span, f'"{tokens[0]}" alone is not a statement', f"a term reads {tokens[0]} = ..."
+        )
     end = tokens[-1].span[1]
     return MistakeError((end, end + 1), f"expected {_wanted(acceptable)}, but the line ends")
 

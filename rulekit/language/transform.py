@@ -116,7 +116,9 @@ class Builder:
         name, *arguments = parts
         weights = tuple(argument[1] for argument in arguments if isinstance(argument, tuple))
         if weights and len(weights) != len(arguments):
-            raise MistakeError(name.span, f"only some of the values in {name}(...) have a colon", "give all or none one")
+            raise MistakeError(
+                name.span, f"only some of the values in {name}(...) have a colon", "give all or none one"
+            )
         operands = tuple(argument[0] if weights else argument for argument in arguments)
         return s.Call(name, operands, weights, span=name.span)
 

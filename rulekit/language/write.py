@@ -12,7 +12,20 @@ from rulekit.names import PLAIN_NUMBER, number_text
 
 #: Words that would be misread somewhere if a learner wrote them bare.
 _RESERVED = frozenset(
-    (*STATEMENT_WORDS, "and", "or", "not", "then", "with", "because", "very", "somewhat", "extremely", "empty", "excused")
+    (
+        *STATEMENT_WORDS,
+        "and",
+        "or",
+        "not",
+        "then",
+        "with",
+        "because",
+        "very",
+        "somewhat",
+        "extremely",
+        "empty",
+        "excused",
+    )
 )
 _BARE = re.compile(NAME)
 _BINDING = {"or": 1, "and": 2, "not": 3, "test": 4, "+": 5, "*": 6, "-": 7, "^": 8}
@@ -58,7 +71,9 @@ class Writer:
                 return self.name(variable) + ("" if grade is None else "." + self.term(grade)), 9
             case s.Chain(operators, operands):
                 own = _BINDING[operators[0]]
-                parts = (f"{sign} {self.expression(part, own + 1)}" for sign, part in zip(operators, operands, strict=True))
+                parts = (
+                    f"{sign} {self.expression(part, own + 1)}" for sign, part in zip(operators, operands, strict=True)
+                )
                 return " ".join(parts)[2:], own
             case s.Call("-", (operand,)):
                 return "-" + self.expression(operand, _BINDING["^"]), _BINDING["-"]
@@ -77,7 +92,9 @@ class Writer:
                 return "near {" + ", ".join(f"{self.name(v)}: {number_text(x)}" for v, x in centre) + "}", 9
             case s.Logic("and" | "or" as operator, operands):
                 # An `and` inside an `or` needs no brackets, but reads better with them.
-                return f" {operator} ".join(self.expression(part, _BINDING["not"]) for part in operands), _BINDING[operator]
+                return f" {operator} ".join(self.expression(part, _BINDING["not"]) for part in operands), _BINDING[
+                    operator
+                ]
         if test := self.predicate(node):
             return f"{self.name(test[0])} is {test[1]}", _BINDING["test"]
         assert isinstance(node, s.Logic)

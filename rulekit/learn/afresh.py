@@ -7,10 +7,10 @@ import numpy as np
 from rulekit.analysis.data import Dataset
 from rulekit.inference.engine import Engine, lacks_rules
 from rulekit.language import syntax as s
-from rulekit.learn.usage import without_rules, without_unused_terms
 from rulekit.learn.parameters import Freedom, Parameters
 from rulekit.learn.recipes import Recipe, grows, keeps_rules, plan, recipe_for, restructures, stand_in
 from rulekit.learn.tuning import with_targets
+from rulekit.learn.usage import without_rules, without_unused_terms
 from rulekit.learn.vector import Vector
 from rulekit.model.build import read_steps
 from rulekit.model.spec import Spec
@@ -48,7 +48,10 @@ def afresh(spec: Spec, data: Dataset, recipes: dict[str, Recipe]) -> tuple[Spec,
         elif restructures(before):
             recipe = before + recipe
         # Limits that refer to the author's numbers make no sense from neutral ones.
-        fresh_recipes[name] = tuple(replace(step, options=tuple(o for o in step.options if o[0] not in ("only", "stay_within"))) for step in recipe)
+        fresh_recipes[name] = tuple(
+            replace(step, options=tuple(o for o in step.options if o[0] not in ("only", "stay_within")))
+            for step in recipe
+        )
     return _neutral(spec, data, fresh_recipes, regrown), fresh_recipes
 
 
@@ -56,7 +59,11 @@ def _neutral(spec: Spec, data: Dataset, recipes: dict[str, Recipe], regrown: lis
     feeding = set(recipes)
     for name in reversed(spec.models):
         feeding |= set(spec.feeding(name)) if name in feeding else set()
-    models = [name for name in spec.models if name in feeding and name not in regrown and not lacks_rules(spec, spec.models[name])]
+    models = [
+        name
+        for name in spec.models
+        if name in feeding and name not in regrown and not lacks_rules(spec, spec.models[name])
+    ]
     if not models:
         return spec
     runnable: list[str] = []
@@ -64,7 +71,9 @@ def _neutral(spec: Spec, data: Dataset, recipes: dict[str, Recipe], regrown: lis
         if not lacks_rules(spec, spec.models[name]) and set(spec.feeding(name)) <= set(runnable):
             runnable.append(name)
     data = data.at_most(5000, 0)
-    parameters = Parameters(spec, Freedom(models, with_targets(Engine(spec, runnable).run(data.batch), data.targets, spec)))
+    parameters = Parameters(
+        spec, Freedom(models, with_targets(Engine(spec, runnable).run(data.batch), data.targets, spec))
+    )
     if not len(parameters):
         return spec
     vector = Vector(parameters)
@@ -72,6 +81,9 @@ def _neutral(spec: Spec, data: Dataset, recipes: dict[str, Recipe], regrown: lis
     # Identical rules would have identical slopes, and could never come apart.
     jittered = np.array([item.role in ("degree", "vote", "centre", "constant") for item in parameters.items])
     point += jittered * np.random.default_rng(0).normal(0, _JITTER, len(point))
-    space.lower, space.upper = np.minimum(space.lower, np.where(jittered, np.inf, point)), np.maximum(space.upper, np.where(jittered, -np.inf, point))
+    space.lower, space.upper = (
+        np.minimum(space.lower, np.where(jittered, np.inf, point)),
+        np.maximum(space.upper, np.where(jittered, -np.inf, point)),
+    )
     space.chains = [(members, 0.01) for members, _ in space.chains]
     return parameters.applied(vector.numbers(space.project(point)))

@@ -33,16 +33,28 @@ def _estimator(name: str, for_classes: bool, rows: int, seed: int) -> Any:
         "forest": (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier, {"random_state": seed}),
         "knn": (neighbors.KNeighborsRegressor, neighbors.KNeighborsClassifier, {"n_neighbors": min(5, rows)}),
         "svm": (svm.SVR, svm.SVC, {}),
-        "network": (neural_network.MLPRegressor, neural_network.MLPClassifier, {"hidden_layer_sizes": (16,), "alpha": 1.0, "solver": "lbfgs", "random_state": seed}),
+        "network": (
+            neural_network.MLPRegressor,
+            neural_network.MLPClassifier,
+            {"hidden_layer_sizes": (16,), "alpha": 1.0, "solver": "lbfgs", "random_state": seed},
+        ),
         "naive_bayes": (None, naive_bayes.GaussianNB, {"var_smoothing": 1e-2}),
-        "cart": (tree.DecisionTreeRegressor, tree.DecisionTreeClassifier, {"min_samples_leaf": 5, "random_state": seed}),
+        "cart": (
+            tree.DecisionTreeRegressor,
+            tree.DecisionTreeClassifier,
+            {"min_samples_leaf": 5, "random_state": seed},
+        ),
     }
     return choices[name][for_classes](**choices[name][2])
 
 
 def fit_baseline(name: str, spec: Spec, output: s.Variable, data: Dataset, seed: int) -> Fitted:
     data = data.take(np.argsort(data.identities, kind="stable")).at_most(_MOST_ROWS.get(name, len(data)), seed)
-    actual, inputs, classes = data.targets[output.name], [variable.name for variable in spec.inputs], len(output.categories)
+    actual, inputs, classes = (
+        data.targets[output.name],
+        [variable.name for variable in spec.inputs],
+        len(output.categories),
+    )
     if name == "trivial" or actual.min() == actual.max():
         return lambda batch: Predictions.trivial(actual, data.weights, output, batch.size), 1
     lines = Features(spec, inputs, data.batch).lines
@@ -73,11 +85,15 @@ def _size(model: Any, rows: int) -> int:
     """Leaves, coefficients or stored rows, whichever the model is made of."""
     if hasattr(model, "estimators_") or hasattr(model, "tree_"):
         return sum(int(tree.get_n_leaves()) for tree in getattr(model, "estimators_", [model]))
-    parts = getattr(model, "coefs_", [getattr(model, name) for name in ("support_", "coef_", "theta_") if hasattr(model, name)][:1])
+    parts = getattr(
+        model, "coefs_", [getattr(model, name) for name in ("support_", "coef_", "theta_") if hasattr(model, name)][:1]
+    )
     return sum(np.size(part) for part in parts) or rows
 
 
-def _extended_belief_rules(standard: Callable[[Batch], Floats], data: Dataset, actual: Floats, classes: int) -> Callable[[Batch], Predictions]:
+def _extended_belief_rules(
+    standard: Callable[[Batch], Floats], data: Dataset, actual: Floats, classes: int
+) -> Callable[[Batch], Predictions]:
     """Liu and others' EBRB: each training row is a rule, activated by how like a case's its belief distributions are."""
     jit.always_compile()
     stored = standard(data.batch)
@@ -85,7 +101,9 @@ def _extended_belief_rules(standard: Callable[[Batch], Floats], data: Dataset, a
     utilities = np.linspace(actual.min(), actual.max(), _EBRB_POINTS)
 
     def spread(shares: Floats) -> Floats:
-        return np.maximum(1 - np.abs(np.clip(shares, 0, 1)[..., None] * (_EBRB_POINTS - 1) - np.arange(_EBRB_POINTS)), 0)
+        return np.maximum(
+            1 - np.abs(np.clip(shares, 0, 1)[..., None] * (_EBRB_POINTS - 1) - np.arange(_EBRB_POINTS)), 0
+        )
 
     rules = spread((stored - low) / span)
     degrees = indicators(actual, classes) if classes else spread((actual - utilities[0]) / np.ptp(utilities))
@@ -95,15 +113,31 @@ def _extended_belief_rules(standard: Callable[[Batch], Floats], data: Dataset, a
         for axis in range(rules.shape[1]):
             own, other = rules[:, axis], cases[:, axis]
             squared = (own**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * own @ other.T
-            logs += np.log(np.maximum(1 - np.sqrt(np.maximum(squared, 0) / 2), 0.01))  # a floor, so that some rule always fires
+            logs += np.log(
+                np.maximum(1 - np.sqrt(np.maximum(squared, 0) / 2), 0.01)
+            )  # a floor, so that some rule always fires
         firing = Firing.of_matrix(np.exp(logs - logs.max(axis=0)), np.arange(len(rules)))
-        belief, products = np.empty((degrees.shape[1], len(cases))), np.empty((len(cases), degrees.shape[1] + evidence.EXTRA_COLUMNS))
-        evidence.combine(*firing, np.ones(len(rules)), degrees, degrees.sum(axis=1), np.empty(0), products, belief, np.empty(len(cases)))
+        belief, products = (
+            np.empty((degrees.shape[1], len(cases))),
+            np.empty((len(cases), degrees.shape[1] + evidence.EXTRA_COLUMNS)),
+        )
+        evidence.combine(
+            *firing,
+            np.ones(len(rules)),
+            degrees,
+            degrees.sum(axis=1),
+            np.empty(0),
+            products,
+            belief,
+            np.empty(len(cases)),
+        )
         return belief
 
     def predict(batch: Batch) -> Predictions:
         rows = (standard(batch) - low) / span
-        belief = np.hstack([combine(spread(rows[start : start + _EBRB_BLOCK])) for start in range(0, len(rows), _EBRB_BLOCK)])
+        belief = np.hstack(
+            [combine(spread(rows[start : start + _EBRB_BLOCK])) for start in range(0, len(rows), _EBRB_BLOCK)]
+        )
         return Predictions(belief.argmax(axis=0) * 1.0, belief) if classes else Predictions(utilities @ belief)
 
     return predict

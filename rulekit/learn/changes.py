@@ -22,7 +22,12 @@ class Change:
 
 
 def _numbers(node: "s.Expression | None") -> list[float]:
-    return [x for part in s.walk(node) for x in (dict(part.centre).values() if isinstance(part, s.Near) else [part]) if isinstance(x, float)]
+    return [
+        x
+        for part in s.walk(node)
+        for x in (dict(part.centre).values() if isinstance(part, s.Near) else [part])
+        if isinstance(x, float)
+    ]
 
 
 def _relative(old: "s.Expression | None", new: "s.Expression | None", scale: float = 0.0) -> float:
@@ -33,7 +38,12 @@ def _relative(old: "s.Expression | None", new: "s.Expression | None", scale: flo
 def _of_rule(old: s.Rule, new: s.Rule) -> Iterator[tuple[float, str, str, str]]:
     subject = old.form if old.condition is None else f"if {write.expression(old.condition)}"
     if old.condition != new.condition:
-        yield _relative(old.condition, new.condition), "if", write.expression(old.condition), write.expression(new.condition)
+        yield (
+            _relative(old.condition, new.condition),
+            "if",
+            write.expression(old.condition),
+            write.expression(new.condition),
+        )
     if old.weight != new.weight:
         yield abs(new.weight - old.weight) / 4, subject, f"weight {number_text(old.weight)}", number_text(new.weight)
     for before, after in zip(old.conclusions, new.conclusions, strict=False):
@@ -44,7 +54,11 @@ def _of_rule(old: s.Rule, new: s.Rule) -> Iterator[tuple[float, str, str, str]]:
             yield abs(b - a) * new.weight, subject, f"{term} {number_text(a)}", number_text(b)
         elif isinstance(before, s.Assign) and isinstance(after, s.Assign):
             texts = write.expression(before.formula), write.expression(after.formula)
-            yield _relative(before.formula, after.formula), before.variable if old.form == "formula" else subject, *texts
+            yield (
+                _relative(before.formula, after.formula),
+                before.variable if old.form == "formula" else subject,
+                *texts,
+            )
 
 
 def changes(old: Spec, new: Spec) -> list[Change]:
@@ -59,12 +73,29 @@ def changes(old: Spec, new: Spec) -> list[Change]:
             if isinstance(member, s.Term) and isinstance(earlier, s.Term) and isinstance(before, s.Variable):
                 low, high = span_of_terms(before.members) or (0.0, 0.0)
                 texts = write.expression(earlier.definition), write.expression(member.definition)
-                found.append(Change(_relative(earlier.definition, member.definition, high - low), (block_at, at), f"{before.name} {member.name}", *texts))
+                found.append(
+                    Change(
+                        _relative(earlier.definition, member.definition, high - low),
+                        (block_at, at),
+                        f"{before.name} {member.name}",
+                        *texts,
+                    )
+                )
             elif isinstance(member, s.Rule) and isinstance(earlier, s.Rule) and member != earlier:
                 found += [Change(size, (block_at, at), *texts) for size, *texts in _of_rule(earlier, member)]
-            elif isinstance(member, s.Attribute) and (earlier or any(rule.span for rule in after.members if isinstance(rule, s.Rule))):
+            elif isinstance(member, s.Attribute) and (
+                earlier or any(rule.span for rule in after.members if isinstance(rule, s.Rule))
+            ):
                 weight = earlier.weight if isinstance(earlier, s.Attribute) else 1.0
-                found.append(Change(_relative(weight, member.weight), (block_at, at), f"attribute {member.variable}", number_text(weight), number_text(member.weight)))
+                found.append(
+                    Change(
+                        _relative(weight, member.weight),
+                        (block_at, at),
+                        f"attribute {member.variable}",
+                        number_text(weight),
+                        number_text(member.weight),
+                    )
+                )
     return sorted((change for change in found if change.size), key=lambda change: -change.size)
 
 
@@ -76,6 +107,8 @@ def regrowth(old: Spec, new: Spec) -> list[str]:
         removed = len(old.models[name].rules) - (len(model.rules) - added)
         noun = "formula" if all(rule.form == "formula" for rule in model.rules) else "rule"
         if added or removed:
-            done = [f"grew {counted(added, noun)}"] * bool(added) + [f"removed {counted(removed, noun)}"] * bool(removed)
+            done = [f"grew {counted(added, noun)}"] * bool(added) + [f"removed {counted(removed, noun)}"] * bool(
+                removed
+            )
             lines.append(f"{name}: {', '.join(done)}")
     return lines

@@ -21,7 +21,15 @@ class Clock:
 
     @classmethod
     def allowing(cls, seconds: float | None, progress: Progress | None = None) -> "Clock":
-        return cls(math.inf if seconds is None else time.time() + seconds, progress)
+        furthest = 0.0
+
+        def onwards(label: str, done: float) -> None:
+            nonlocal furthest
+            furthest = max(furthest, done)
+            if progress:
+                progress(label, furthest)
+
+        return cls(math.inf if seconds is None else time.time() + seconds, progress and onwards)
 
     @property
     def left(self) -> float:

@@ -47,14 +47,22 @@ def spread_centres(points: Floats, weights: Floats, count: int, seed: int) -> Fl
     return min(tried)[2]
 
 
-def c_means(points: Floats, weights: Floats, centres: Floats, fuzziness: float, iterations: int = 300) -> tuple[Floats, int]:
+def c_means(
+    points: Floats, weights: Floats, centres: Floats, fuzziness: float, iterations: int = 300
+) -> tuple[Floats, int]:
     """Bezdek's fuzzy c-means: each centre moves to the mean of the rows, weighted by membership^fuzziness."""
     jit.always_compile()
     starts = range(0, len(weights), _BLOCK)
     blocks = [np.ascontiguousarray(points[:, start : start + _BLOCK]) for start in starts]
-    weighted = [(np.vstack([block, np.ones(block.shape[1])]) * weights[at : at + _BLOCK]).T.copy() for at, block in zip(starts, blocks, strict=True)]
+    weighted = [
+        (np.vstack([block, np.ones(block.shape[1])]) * weights[at : at + _BLOCK]).T.copy()
+        for at, block in zip(starts, blocks, strict=True)
+    ]
     for iteration in range(1, iterations + 1):  # noqa: B007
-        sums = sum(memberships(block, centres, fuzziness)[0] ** fuzziness @ rows for block, rows in zip(blocks, weighted, strict=True))
+        sums = sum(
+            memberships(block, centres, fuzziness)[0] ** fuzziness @ rows
+            for block, rows in zip(blocks, weighted, strict=True)
+        )
         before, centres = centres, np.where(sums[:, -1:] > 0, sums[:, :-1] / sums[:, -1:], centres)  # type: ignore[index]
         if np.abs(centres - before).max() < 1e-5:
             break
@@ -100,12 +108,21 @@ class Clustering:
         weights = self.data.weights
         written = {m.variable: m.weight for m in job.model.members if isinstance(m, s.Attribute) and m.weight}
         self.deviations = np.sqrt(np.average((self.values.T - np.average(self.values, 1, weights)) ** 2, 0, weights))
-        self.scale = np.array([written.get(name) or float(f"{1 / (d or 1):.3g}") for name, d in zip(self.names, self.deviations, strict=True)])
+        self.scale = np.array(
+            [
+                written.get(name) or float(f"{1 / (d or 1):.3g}")
+                for name, d in zip(self.names, self.deviations, strict=True)
+            ]
+        )
         self.points = self.values * self.scale[:, None]
 
     def written_centres(self) -> Floats | None:
         """Where the model's own rules are, as a start."""
-        centres = [dict(rule.condition.centre) for rule in self.job.model.rules if isinstance(rule.condition, s.Near) and not rule.fixed]
+        centres = [
+            dict(rule.condition.centre)
+            for rule in self.job.model.rules
+            if isinstance(rule.condition, s.Near) and not rule.fixed
+        ]
         if len(centres) < 2 or not set(self.names) <= centres[0].keys():
             return None
         return np.array([[centre[name] for name in self.names] for centre in centres]) * self.scale
@@ -114,21 +131,32 @@ class Clustering:
         if isinstance(asked, int):
             refuse_too_many(asked, "clustering", "ask for fewer")
             if asked > len(self.data):
-                raise RulekitError(f"{asked} clusters cannot be found in {counted(len(self.data), 'distinct row')}", "ask for fewer")
+                raise RulekitError(
+                    f"{asked} clusters cannot be found in {counted(len(self.data), 'distinct row')}", "ask for fewer"
+                )
             return asked
         output = self.job.spec.variables[self.job.spec.flows[self.job.name].outputs[0]]
         if not self.job.outputs and output.categories:
             return min(len(output.categories), len(self.data))
         rows = np.arange(0, len(self.data), 1 + len(self.data) // _SAMPLE)
         data, points = self.data.take(rows), self.points[:, rows]
-        counts = [n for n in (_COUNTS_WITH_TARGET if self.job.outputs else _COUNTS_WITHOUT) if n <= max(2, len(data) / 3)]
+        counts = [
+            n for n in (_COUNTS_WITH_TARGET if self.job.outputs else _COUNTS_WITHOUT) if n <= max(2, len(data) / 3)
+        ]
         judge = self._held_out_error if self.job.outputs else _xie_beni
-        return min(counts, key=lambda count: judge(points, data, lambda p, w: find(p, w, count), fuzziness) * (1 + count / 200))
+        return min(
+            counts, key=lambda count: judge(points, data, lambda p, w: find(p, w, count), fuzziness) * (1 + count / 200)
+        )
 
     def _truth(self, data: Dataset) -> list[Floats]:
-        return [indicators(data.targets[v.name], len(v.categories)) if v.categories else data.targets[v.name][:, None] for v in self.job.outputs]
+        return [
+            indicators(data.targets[v.name], len(v.categories)) if v.categories else data.targets[v.name][:, None]
+            for v in self.job.outputs
+        ]
 
-    def _held_out_error(self, points: Floats, data: Dataset, find: Callable[[Floats, Floats], Floats], fuzziness: float) -> float:
+    def _held_out_error(
+        self, points: Floats, data: Dataset, find: Callable[[Floats, Floats], Floats], fuzziness: float
+    ) -> float:
         truth, total = np.hstack([part / (part.std() or 1) for part in self._truth(data)]), 0.0
         for training, tested in data.inner_folds(3, self.job.seed):
             share = memberships(points, find(points[:, training > 0], training[training > 0]), fuzziness)[0]
@@ -143,7 +171,9 @@ class Clustering:
         for at, (rule, near) in enumerate(zip(open_rules, self._nears(centres), strict=True)):
             assert isinstance(rule.condition, s.Near)
             new = {own[at].variable: own[at] for own in said}
-            conclusions = tuple(new[c.variable] if type(new.get(c.variable)) is type(c) else c for c in rule.conclusions)
+            conclusions = tuple(
+                new[c.variable] if type(new.get(c.variable)) is type(c) else c for c in rule.conclusions
+            )
             centre = tuple((dict(rule.condition.centre) | dict(near.centre)).items())
             moved[id(rule)] = replace(rule, condition=replace(rule.condition, centre=centre), conclusions=conclusions)
         members = [moved.get(id(member), member) for member in job.model.members]
@@ -156,11 +186,16 @@ class Clustering:
         return [s.Attribute(name, float(weight)) for name, weight in zip(self.names, self.scale, strict=True)]
 
     def _nears(self, centres: Floats) -> list[s.Near]:
-        return [s.Near(tuple(zip(self.names, map(short, centre, self.deviations), strict=True))) for centre in centres / self.scale]
+        return [
+            s.Near(tuple(zip(self.names, map(short, centre, self.deviations), strict=True)))
+            for centre in centres / self.scale
+        ]
 
     def _finish(self, model: s.Model, fuzziness: float) -> None:
         is_other = fuzziness != self.job.spec.settings(model)["fuzziness"]
-        self.job.spec = self.job.spec.replacing(replace(model, options=(("fuzziness", fuzziness),)) if is_other else model)
+        self.job.spec = self.job.spec.replacing(
+            replace(model, options=(("fuzziness", fuzziness),)) if is_other else model
+        )
 
     def write(self, centres: Floats, fuzziness: float) -> None:
         """Replace the model's open rules with one for each centre."""
@@ -180,7 +215,9 @@ class Clustering:
             return []
         share, said = memberships(self.points, centres, fuzziness)[0], []
         for output, truth in zip(self.job.outputs, self._truth(self.data), strict=True):
-            said.append([conclusion_from(output, mean, float(truth.std())) for mean in _means(share, self.data.weights, truth)])
+            said.append(
+                [conclusion_from(output, mean, float(truth.std())) for mean in _means(share, self.data.weights, truth)]
+            )
         return said
 
     def _levels(self, count: int) -> list[list[s.Conclusion]]:
@@ -197,7 +234,9 @@ class Clustering:
 def conclusion_from(output: s.Variable, mean: Floats, spread: float) -> s.Conclusion:
     if not output.categories:
         return s.Assign(output.name, short(mean[0], spread))
-    return s.Degrees(output.name, tuple((name, x) for name, x in zip(output.categories, shares(mean), strict=True) if x))
+    return s.Degrees(
+        output.name, tuple((name, x) for name, x in zip(output.categories, shares(mean), strict=True) if x)
+    )
 
 
 def _means(share: Floats, weights: Floats, truth: Floats) -> Floats:

@@ -13,15 +13,15 @@ from threadpoolctl import ThreadpoolController
 
 from rulekit import jit
 from rulekit.analysis.data import Dataset
+from rulekit.analysis.usage import terms_in_use
 from rulekit.inference.batch import Batch
 from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
 from rulekit.learn.clock import Clock
 from rulekit.learn.guard import concerning
-from rulekit.analysis.usage import terms_in_use
 from rulekit.learn.job import Job
-from rulekit.learn.usage import without_rules
 from rulekit.learn.recipes import Recipe, stand_in
+from rulekit.learn.usage import without_rules
 from rulekit.model.kinds import KINDS
 from rulekit.model.options import settings
 from rulekit.model.spec import Spec
@@ -41,16 +41,27 @@ def one_thread() -> AbstractContextManager[Any]:
     return _controller(len(sys.modules)).limit(limits=1)
 
 
-def fit(spec: Spec, data: Dataset, recipes: dict[str, Recipe], seed: int, clock: Clock, remarks: list[str] | None = None) -> Spec:
+def fit(
+    spec: Spec, data: Dataset, recipes: dict[str, Recipe], seed: int, clock: Clock, remarks: list[str] | None = None
+) -> Spec:
     start, data = spec, data.merged()
     for index, (name, recipe) in enumerate(recipes.items()):
-        job = Job(spec, name, data, seed, clock.part(index, len(recipes), name if len(recipes) > 1 else ""), list(spec.flows[name].candidates))
+        job = Job(
+            spec,
+            name,
+            data,
+            seed,
+            clock.part(index, len(recipes), name if len(recipes) > 1 else ""),
+            list(spec.flows[name].candidates),
+        )
         if later_output := stand_in(spec, name, data.targets):
             job.data = replace(data, targets={spec.flows[name].outputs[0]: data.targets[later_output]})
         job.hidden = _hidden_behind(job, recipes)
         later = list(recipes)[index + 1 :]
         others = [other for other in spec.models if other not in (name, *job.hidden) and other not in later]
-        job.protected = {variable for other in others for variable in (*spec.flows[other].inputs, *spec.flows[other].outputs)}
+        job.protected = {
+            variable for other in others for variable in (*spec.flows[other].inputs, *spec.flows[other].outputs)
+        }
         job.protected -= {*spec.flows[name].outputs, *(v for v in job.protected if _only_matched_here(job, v))}
         lower = {other: recipes[other] for other in job.upstream([name]) if other in recipes}
         job.out_of_fold = partial(_out_of_fold, start, job, lower) if lower else None

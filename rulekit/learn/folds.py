@@ -21,7 +21,9 @@ Result = TypeVar("Result")
 _WORKER_START = 3.0
 
 
-def in_parallel(tasks: Sequence[Callable[[Clock], Result]], clock: Clock, seconds_each: float, noun: str) -> Iterator[Result]:
+def in_parallel(
+    tasks: Sequence[Callable[[Clock], Result]], clock: Clock, seconds_each: float, noun: str
+) -> Iterator[Result]:
     """Results in order. A backend chosen with `joblib.parallel_config`, such as Dask's, is always used."""
     from joblib import Parallel, delayed, effective_n_jobs
 
@@ -56,7 +58,9 @@ def learned_afresh(spec: Spec, data: Dataset, recipes: dict[str, Recipe], seed: 
     return fit(spec, data, recipes, seed, clock)
 
 
-def _fold(spec: Spec, data: Dataset, tested: np.ndarray, recipes: dict[str, Recipe], seed: int, clock: Clock) -> dict[str, Predictions] | None:
+def _fold(
+    spec: Spec, data: Dataset, tested: np.ndarray, recipes: dict[str, Recipe], seed: int, clock: Clock
+) -> dict[str, Predictions] | None:
     if clock.left <= 0:
         return None
     learned = learned_afresh(spec, data.take(np.flatnonzero(~tested)), recipes, seed, clock)
@@ -64,11 +68,22 @@ def _fold(spec: Spec, data: Dataset, tested: np.ndarray, recipes: dict[str, Reci
 
 
 def held_out(
-    spec: Spec, data: Dataset, folds: np.ndarray, recipes: dict[str, Recipe], seed: int, clock: Clock, seconds_each: float = 0.0
+    spec: Spec,
+    data: Dataset,
+    folds: np.ndarray,
+    recipes: dict[str, Recipe],
+    seed: int,
+    clock: Clock,
+    seconds_each: float = 0.0,
 ) -> dict[str, Predictions] | None:
     """None if the time ran out."""
     masks = [folds == fold for fold in np.unique(folds)]
-    parts = list(in_parallel([partial(_fold, spec, data, mask, recipes, seed) for mask in masks], clock, seconds_each, "fold"))
+    parts = list(
+        in_parallel([partial(_fold, spec, data, mask, recipes, seed) for mask in masks], clock, seconds_each, "fold")
+    )
     if None in parts:
         return None
-    return {name: Predictions.pooled([(m, p[name]) for m, p in zip(masks, parts, strict=True) if p], len(data)) for name in data.targets}
+    return {
+        name: Predictions.pooled([(m, p[name]) for m, p in zip(masks, parts, strict=True) if p], len(data))
+        for name in data.targets
+    }

@@ -34,7 +34,10 @@ def read_rules(job: Job) -> list[GaussianRule]:
         if (shape := shape_of(term)) and shape.function == "gaussian"
     }
     rules = (rule for rule in job.model.rules if not rule.fixed)
-    return [GaussianRule({t.variable: bumps[t] for t in s.conjuncts(r.condition) if isinstance(t, s.Is)}, r.conclusions) for r in rules]
+    return [
+        GaussianRule({t.variable: bumps[t] for t in s.conjuncts(r.condition) if isinstance(t, s.Is)}, r.conclusions)
+        for r in rules
+    ]
 
 
 def write_rules(job: Job, rules: Sequence[GaussianRule], merge: bool) -> None:
@@ -51,7 +54,9 @@ def write_rules(job: Job, rules: Sequence[GaussianRule], merge: bool) -> None:
         for (members, _), term in zip(groups, job.add_terms(name, shapes, _names(job, name, centres)), strict=True):
             for at in members:
                 tests[at][name] = s.Is(name, (term,))
-    written = (s.Rule(s.joined("and", list(own.values())), rule.conclusions) for own, rule in zip(tests, rules, strict=True))
+    written = (
+        s.Rule(s.joined("and", list(own.values())), rule.conclusions) for own, rule in zip(tests, rules, strict=True)
+    )
     job.add(written)
 
 
@@ -66,7 +71,9 @@ def _merged(groups: list[tuple[list[int], Bump]]) -> list[tuple[list[int], Bump]
         if difference > _ALIKE and len(groups) <= max(_MOST_TERMS, sum(len(members) for members, _ in groups) // 2):
             break
         (first, a), (second, b) = groups[at : at + 2]
-        groups[at : at + 2] = [(first + second, Bump(*np.average([a, b], axis=0, weights=[len(first), len(second)]).tolist()))]
+        groups[at : at + 2] = [
+            (first + second, Bump(*np.average([a, b], axis=0, weights=[len(first), len(second)]).tolist()))
+        ]
     return groups
 
 

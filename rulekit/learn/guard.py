@@ -80,7 +80,9 @@ class Guard:
         spread = np.ptp(np.nan_to_num(values, nan=np.nanmean(values))) if not np.isnan(values).all() else 0.0
         if isinstance(promise, s.Monotone):
             axis, rows = landmarks.axes[trial.along or ""], rows[rows % trial.length > 0]
-            distance = (answered[trial.along or ""][rows] - answered[trial.along or ""][rows - 1]) / (axis.high - axis.low)
+            distance = (answered[trial.along or ""][rows] - answered[trial.along or ""][rows - 1]) / (
+                axis.high - axis.low
+            )
             # A step counts as a slope over a twentieth of the range, or a tree's steps would outweigh all else.
             is_step = np.abs(values[rows] - values[rows - 1]) > 100 * distance * spread
             factor = (1 if promise.rising else -1) / (np.where(is_step, 0.05, distance) * (spread or 1.0))
@@ -98,9 +100,17 @@ class Guard:
         is_level = (np.abs(slack) < 1e-7) & (cases.shape[1] == 2)
         close = np.flatnonzero((slack + allowance < _MARGIN) & ~is_level)
         worst = close[np.argsort(slack[close], kind="stable")]
-        chosen = np.unique([*worst[: _WATCHED_A_ROUND // 2], *worst[:: 1 + 2 * len(worst) // _WATCHED_A_ROUND]]).astype(np.intp)
+        chosen = np.unique([*worst[: _WATCHED_A_ROUND // 2], *worst[:: 1 + 2 * len(worst) // _WATCHED_A_ROUND]]).astype(
+            np.intp
+        )
         if len(chosen):
-            watch = _Watch(trial.batch.take(cases[chosen].reshape(-1)), formula, factors[chosen].reshape(-1), cases.shape[1], allowance[chosen])
+            watch = _Watch(
+                trial.batch.take(cases[chosen].reshape(-1)),
+                formula,
+                factors[chosen].reshape(-1),
+                cases.shape[1],
+                allowance[chosen],
+            )
             earlier = self.watches.get(place := (promise, trial.along))
             self.watches[place] = watch if earlier is None or isinstance(promise, s.Expect) else earlier.plus(watch)
 
@@ -114,11 +124,14 @@ class Guard:
                 evaluator = evaluator_for([watch.formula], watch.batch, self.spec)
                 slack = (evaluator.column(watch.formula) * watch.factors).reshape(-1, watch.run).sum(axis=1)
                 short = np.nan_to_num(np.maximum(_MARGIN - slack - watch.allowance, 0))
-                weight = self.strength / len(short)
+                weight = self.strength / (_WATCHED_A_ROUND if len(short) > 1 else 1)
                 total, kept = total + weight * float(short @ short), kept and not (short > _MARGIN + 1e-7).any()
                 if slope is not None and short.any():
                     slopes = Slopes(np.zeros_like(watch.batch.numbers), slope)
-                    of_matches, pull = np.zeros_like(evaluator.matches), -2 * weight * np.repeat(short, watch.run) * watch.factors
+                    of_matches, pull = (
+                        np.zeros_like(evaluator.matches),
+                        -2 * weight * np.repeat(short, watch.run) * watch.factors,
+                    )
                     evaluator.push(watch.formula, pull, slopes, of_matches)
                     evaluator.terms.backward(watch.batch, of_matches, slopes)
                     self.engine.backward(watch.batch, passes, slopes)

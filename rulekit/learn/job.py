@@ -109,7 +109,9 @@ class Job:
         flow = self.spec.flows[self.name]
         self.spec = without_rules(self.spec, self.name)
         if terms_too:
-            self.spec = without_unused_terms(self.spec, [*flow.inputs, *(name for name in flow.outputs if flow.reads[name])])
+            self.spec = without_unused_terms(
+                self.spec, [*flow.inputs, *(name for name in flow.outputs if flow.reads[name])]
+            )
 
     def add(self, members: Iterable[s.Node]) -> None:
         """Append lines to the model. What a fixed `otherwise` or attribute line says already is left out."""
@@ -120,7 +122,9 @@ class Job:
             member
             for member in members
             if not (isinstance(member, s.Attribute) and member.variable in closed)
-            and not (isinstance(member, s.Rule) and member.form == "otherwise" and member.conclusions[0].variable in closed)
+            and not (
+                isinstance(member, s.Rule) and member.form == "otherwise" and member.conclusions[0].variable in closed
+            )
         ]
         self.spec = self.spec.replacing(replace(model, members=(*model.members, *fresh)))
 

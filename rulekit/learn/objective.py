@@ -19,7 +19,11 @@ class _Target:
         self.name, self.is_class = output.name, bool(output.categories)
         weights = np.where(np.isnan(actual), 0.0, weights)
         weights = weights / max(weights.sum(), 1e-300) / outputs
-        truth = (np.arange(len(output.categories))[:, None] == actual) * 1.0 if self.is_class else np.nan_to_num(actual)[None]
+        truth = (
+            (np.arange(len(output.categories))[:, None] == actual) * 1.0
+            if self.is_class
+            else np.nan_to_num(actual)[None]
+        )
         mean = truth @ weights * outputs
         self.variance = float(((truth - mean[:, None]) ** 2).sum(axis=0) @ weights * outputs) or 1.0
         self.truth, self.weights = np.ascontiguousarray(truth[:, rows]), weights[rows] / self.variance
@@ -48,7 +52,10 @@ class Objective:
         self.has_classes = any(output.categories for output in outputs)
         self.blocks = engine.blocks(batch)
         self.targets = [
-            [_Target(v, data.targets[v.name], data.weights, slice(start, start + engine.block_size), len(outputs)) for v in outputs]
+            [
+                _Target(v, data.targets[v.name], data.weights, slice(start, start + engine.block_size), len(outputs))
+                for v in outputs
+            ]
             for start in range(0, len(data), engine.block_size)
         ]
         self.is_differentiable = all(stage.differentiable for stage in engine.stages)

@@ -16,14 +16,14 @@ from rulekit.inference.tunable import Slot
 from rulekit.language import syntax as s
 from rulekit.learn.usage import pinned_terms
 from rulekit.model.kinds import KINDS
-from rulekit.model.shapes import is_formula, places_of, roles_of, shape_of
+from rulekit.model.shapes import SHAPES, is_formula, places_of, roles_of, shape_of
 from rulekit.model.spec import Spec
 
 #: The roles that each word after `only` opens.
 ROLES = {
     "weights": ("weight", "attribute"),
     "degrees": ("degree", "vote", "constant", "coefficient"),
-    "terms": ("place", "width", "centre", "threshold"),
+    "terms": ("place", "middle", "width", "centre", "threshold"),
 }
 #: A weight of 0 would switch a rule off, and could open a gap.
 _LIGHTEST = 0.01
@@ -72,7 +72,9 @@ class Parameters:
         self._models = [original.models[name] for name in freedom.models]
         self._thresholds: dict[tuple[str, s.Expression], dict[float, float]] = {}
         self._pinned_terms = pinned_terms(original)
-        used = [name for model in freedom.models for name in (*original.flows[model].inputs, *original.flows[model].outputs)]
+        used = [
+            name for model in freedom.models for name in (*original.flows[model].inputs, *original.flows[model].outputs)
+        ]
         owners = {original.owner_of_terms(name) for name in used} - set(map(original.owner_of_terms, freedom.protected))
         variables = [self._variable(v) for v in original.statements if isinstance(v, s.Variable) and v.name in owners]
         self.spec = original.replacing(*variables, *map(self._model, self._models))
@@ -116,7 +118,7 @@ class Parameters:
             if role == "place" and knots is not None:
                 return knots.get(value, value) if type(knots.get(value)) is Slot else value
             if role == "place":
-                return self._slot("place", value, scale, seen[0] - scale / 2, seen[1] + scale / 2, value)
+                return self._slot("middle", value, scale, seen[0] - scale / 2, seen[1] + scale / 2, value)
             neutral = math.copysign({"width": spacing / 2, "slope": 4 / spacing, "power": 2.0}[role], value)
             return self._slot("width", value, abs(value), *sorted((value / 5, value * 5)), neutral)
 
@@ -127,7 +129,10 @@ class Parameters:
                 return replace(shape, operands=tuple(map(number, shape.operands, roles_of(shape))))  # type: ignore[arg-type]
             return number(term.definition, "place")  # type: ignore[arg-type]
 
-        return replace(variable, members=tuple(t if t.name in pinned else replace(t, definition=freed(t)) for t in variable.members))
+        return replace(
+            variable,
+            members=tuple(t if t.name in pinned else replace(t, definition=freed(t)) for t in variable.members),
+        )
 
     def _knots(self, variable: s.Variable, places: list[float], pinned: set[str], scale: float) -> dict[float, float]:
         """Corners that coincide move as one, and all keep their order. So terms overlap as before and no gap opens."""
@@ -135,17 +140,31 @@ class Parameters:
             return {}
         held = {place for term in variable.members if term.name in pinned for place in places_of(term)}
         seen, (least, most) = self._range(variable.name), variable.between or (-math.inf, math.inf)
-        if any((shape := shape_of(term)) and shape.function in ("triangle", "trapezoid", "interval", "points", "pi_curve") for term in variable.members):
+        if any(
+            (shape := shape_of(term)) and shape.function in ("triangle", "trapezoid", "interval", "points", "pi_curve")
+            for term in variable.members
+        ):
             held |= {places[0], places[-1], *(place for place in places if not least < place < most)}
         reach = scale if variable.is_output else 0.0
         outer = max(least, min(seen[0], places[0]) - reach), min(most, max(seen[1], places[-1]) + reach)
-        return self._ordered("place", places, held, scale, outer, seen)
+        is_curved = all((shape := shape_of(term)) and not SHAPES[shape.function].straight for term in variable.members)
+        return self._ordered("middle" if is_curved else "place", places, held, scale, outer, seen)
 
     def _ordered(
-        self, role: str, values: list[float], held: set[float], scale: float, outer: tuple[float, float], seen: tuple[float, float]
+        self,
+        role: str,
+        values: list[float],
+        held: set[float],
+        scale: float,
+        outer: tuple[float, float],
+        seen: tuple[float, float],
     ) -> dict[float, float]:
         gap = min([scale / 100, *(b - a for a, b in pairwise(values))])
-        anchors = {0: seen[0], len(values) - 1: seen[1]} if role == "place" and len(values) > 1 else {-1: seen[0], len(values): seen[1]}
+        anchors = (
+            {0: seen[0], len(values) - 1: seen[1]}
+            if role != "threshold" and len(values) > 1
+            else {-1: seen[0], len(values): seen[1]}
+        )
         anchors |= {at: value for at, value in enumerate(values) if value in held}
         even = np.interp(range(len(values)), sorted(anchors), [anchors[at] for at in sorted(anchors)])
         slots = {}
@@ -194,7 +213,9 @@ class Parameters:
             return line.weight
         if "near" in KINDS[model.kind].lines:  # here the weight also converts units
             low, high = self._range(line.variable)
-            return self._slot("attribute", line.weight, line.weight, line.weight / 20, line.weight * 5, 4 / (high - low))
+            return self._slot(
+                "attribute", line.weight, line.weight, line.weight / 20, line.weight * 5, 4 / (high - low)
+            )
         top = max([1.0, *(member.weight for member in model.members if isinstance(member, s.Attribute))])
         if line.variable in self.freedom.monotone:  # a power below 1 is infinitely steep beside each reference point
             slot = self._slot("attribute", line.weight, top, top, top, top)
@@ -217,7 +238,9 @@ class Parameters:
                 is_boundary = kind.ordered and len(said.degrees) == 1
                 said = said if is_boundary else self._degrees(said, variable, kind.degrees == "sum")
             conclusions.append(said)
-        return replace(rule, condition=self._condition(rule.condition, model.name), conclusions=tuple(conclusions), weight=weight)
+        return replace(
+            rule, condition=self._condition(rule.condition, model.name), conclusions=tuple(conclusions), weight=weight
+        )
 
     def _degrees(self, said: s.Degrees, variable: s.Variable, sum_to_one: bool) -> s.Degrees:
         given = dict(said.degrees)
@@ -226,7 +249,10 @@ class Parameters:
         if "degree" not in self._roles or len(grades) < 2:
             return said
         top = 1.0 if sum_to_one else max([1.0, *given.values()])
-        slots = [self._slot("degree" if sum_to_one else "vote", given.get(grade, 0.0), top, 0.0, top, top / len(grades)) for grade in grades]
+        slots = [
+            self._slot("degree" if sum_to_one else "vote", given.get(grade, 0.0), top, 0.0, top, top / len(grades))
+            for grade in grades
+        ]
         if sum_to_one:
             self.simplexes.append([slot.index for slot in slots])  # type: ignore[attr-defined]
         return replace(said, degrees=tuple(zip(grades, slots, strict=True)))
@@ -249,11 +275,16 @@ class Parameters:
     def _condition(self, node: Any, model: str) -> Any:
         if isinstance(node, s.Near):
             ranges = [(name, x, *self._range(name)) for name, x in node.centre]
-            centre = ((name, self._slot("centre", x, high - low, low, high, (low + high) / 2)) for name, x, low, high in ranges)
+            centre = (
+                (name, self._slot("centre", x, high - low, low, high, (low + high) / 2))
+                for name, x, low, high in ranges
+            )
             return replace(node, centre=tuple(centre))
         if isinstance(node, s.Logic):
             return s.with_operands(node, lambda part: self._condition(part, model))
-        if (found := as_threshold(node)) and type(slot := self._thresholds.get((model, found[0]), {}).get(found[2])) is Slot:
+        if (found := as_threshold(node)) and type(
+            slot := self._thresholds.get((model, found[0]), {}).get(found[2])
+        ) is Slot:
             return s.with_operands(node, lambda part: slot if part is found[2] else part)
         return node
 
@@ -266,21 +297,31 @@ class Parameters:
             if isinstance(node, (s.Compare, s.Logic)):
                 return self._condition(node, model)
             if isinstance(node, float):
-                return self._slot("coefficient", node, self._reach(formula, node, high - low), -math.inf, math.inf, float(not leads))
+                return self._slot(
+                    "coefficient", node, self._reach(formula, node, high - low), -math.inf, math.inf, float(not leads)
+                )
             if not isinstance(node, (s.Chain, s.Call)):
                 return node
             signs = node.operators if isinstance(node, s.Chain) else ("",) * len(node.operands)
             function = node.function if isinstance(node, s.Call) else ""
             operands = tuple(
                 part
-                if isinstance(part, float) and (function in _STRUCTURAL or (function in ("min", "max") and not part) or not math.isfinite(part))
-                else freed(part, leads and (sign in ("+", "-") or (sign == "*" and at == 0 and isinstance(part, float))))
+                if isinstance(part, float)
+                and (function in _STRUCTURAL or (function in ("min", "max") and not part) or not math.isfinite(part))
+                else freed(
+                    part, leads and (sign in ("+", "-") or (sign == "*" and at == 0 and isinstance(part, float)))
+                )
                 for at, (sign, part) in enumerate(zip(signs, node.operands, strict=True))
             )
             if isinstance(node, s.Chain):
                 return replace(node, operands=operands)
             total = sum(weight for weight in node.weights if isinstance(weight, float))
-            weights = (self._slot("coefficient", w, total, 0.0, total, total / len(operands)) if isinstance(w, float) and total else w for w in node.weights)
+            weights = (
+                self._slot("coefficient", w, total, 0.0, total, total / len(operands))
+                if isinstance(w, float) and total
+                else w
+                for w in node.weights
+            )
             return replace(node, operands=operands, weights=tuple(weights))
 
         return freed(formula, True)
@@ -312,7 +353,9 @@ class Parameters:
                 return replace(node, centre=tuple((name, value(x)) for name, x in node.centre))
             return s.with_operands(node, value)
 
-        blocks = [self._restored(block, value) for block in self.spec.statements if isinstance(block, (s.Variable, s.Model))]
+        blocks = [
+            self._restored(block, value) for block in self.spec.statements if isinstance(block, (s.Variable, s.Model))
+        ]
         return self.original.replacing(*blocks)
 
     def _restored(self, node: Any, value: Callable[[Any], Any]) -> Any:
@@ -329,7 +372,9 @@ class Parameters:
                 return replace(node, rules=tuple(self._restored(rule, value) for rule in node.rules))
             case s.Rule():
                 conclusions = tuple(self._restored(conclusion, value) for conclusion in node.conclusions)
-                return replace(node, condition=value(node.condition), conclusions=conclusions, weight=value(node.weight))
+                return replace(
+                    node, condition=value(node.condition), conclusions=conclusions, weight=value(node.weight)
+                )
             case s.Assign():
                 return replace(node, formula=value(node.formula))
             case s.Degrees():

@@ -38,7 +38,11 @@ def ward(values: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
     for _ in range(len(means) - count):
         while True:
             _, left, *versions = heapq.heappop(heap)
-            if following[left] < len(means) and versions == [version[left], version[right := following[left]]] and sizes[left]:
+            if (
+                following[left] < len(means)
+                and versions == [version[left], version[right := following[left]]]
+                and sizes[left]
+            ):
                 break
         means[left] += (means[right] - means[left]) * sizes[right] / (sizes[left] + sizes[right])
         sizes[left], sizes[right], following[left] = sizes[left] + sizes[right], 0, following[right]
@@ -63,7 +67,9 @@ def reference_points(values: Floats, weights: Floats, count: int, place: str = "
         return distinct.tolist()
     else:
         if len(distinct) > 2 * _POOLS:  # neighbours in a slice of the range and of the rows would merge first anyway
-            slices = (distinct - low) / (high - low) * (_POOLS - 1e-6) // 1 + np.cumsum(mass) / mass.sum() * (_POOLS - 1e-6) // 1
+            slices = (distinct - low) / (high - low) * (_POOLS - 1e-6) // 1 + np.cumsum(mass) / mass.sum() * (
+                _POOLS - 1e-6
+            ) // 1
             pool = np.unique(slices, return_inverse=True)[1]
             distinct, mass = np.bincount(pool, distinct * mass) / np.bincount(pool, mass), np.bincount(pool, mass)
         centres = ward(distinct, mass, count - 2)[0]
@@ -98,7 +104,9 @@ def divide(job: Job, name: str, batch: Batch, count: int, place: str = "centres"
         return [s.Is(name, group) for group in category_groups(job, variable, batch[name], count)]
     if place == "intervals":
         edges = [-math.inf, *reference_points(batch[name], job.data.weights, count + 1, "even")[1:-1], math.inf]
-        return [s.Is(name, (term,)) for term in job.add_terms(name, [s.Call("interval", ends) for ends in pairwise(edges)])]
+        return [
+            s.Is(name, (term,)) for term in job.add_terms(name, [s.Call("interval", ends) for ends in pairwise(edges)])
+        ]
     points = reference_points(batch[name], job.data.weights, count, place)
     return [s.Is(name, (term,)) for term in job.add_terms(name, points, ("no", "yes") if points == [0, 1] else ())]
 
@@ -108,7 +116,9 @@ def match_tests(job: Job, tests: list[s.Is], batch: Batch) -> Floats:
     terms = Terms(job.spec, leaves_in(*tests))
     matches = np.empty((len(terms.leaves), batch.size))
     terms.match(batch, matches)
-    return np.nan_to_num([matches[[terms.line[test.variable, term] for term in test.terms]].sum(axis=0) for test in tests])
+    return np.nan_to_num(
+        [matches[[terms.line[test.variable, term] for term in test.terms]].sum(axis=0) for test in tests]
+    )
 
 
 def move_terms(job: Job, name: str, values: Floats, place: str) -> None:
@@ -125,7 +135,9 @@ def move_terms(job: Job, name: str, values: Floats, place: str) -> None:
     everywhere = sorted({place for term in variable.members for place in places_of(term)})
     if not all(isinstance(term.definition, float) for term in variable.members):
         held = sorted({*held, everywhere[0], everywhere[-1]})  # the ends of shapes stay, so that no gap opens
-    pairs = [(old, new) for old, new in zip(from_places, points, strict=True) if all((old - x) * (new - x) > 0 for x in held)]
+    pairs = [
+        (old, new) for old, new in zip(from_places, points, strict=True) if all((old - x) * (new - x) > 0 for x in held)
+    ]
     old_places, new_places = zip(*sorted([*pairs, *((x, x) for x in held)]), strict=True)
     stretched = np.interp(everywhere, old_places, new_places)
     if len(set(stretched)) < len(everywhere):
@@ -135,6 +147,11 @@ def move_terms(job: Job, name: str, values: Floats, place: str) -> None:
     def shifted(term: s.Term) -> s.Term:
         own = places_of(term)
         new = lambda x: moved[x] if any(x is p for p in own) and moved[x] != x else x  # noqa: E731
-        return replace(term, definition=new(term.definition) if isinstance(term.definition, float) else s.with_operands(term.definition, new))
+        return replace(
+            term,
+            definition=new(term.definition)
+            if isinstance(term.definition, float)
+            else s.with_operands(term.definition, new),
+        )
 
     job.spec = job.spec.with_variable(name, members=tuple(map(shifted, variable.members)))

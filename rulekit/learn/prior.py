@@ -3,6 +3,7 @@
 It is a Gaussian prior, so its pull fades as the rows grow in number or the fit grows exact.
 """
 
+import itertools
 from collections import defaultdict
 
 import numpy as np
@@ -15,8 +16,17 @@ from rulekit.model.shapes import places_of
 
 #: The change that is no surprise for each role, as a share of the number's range.
 LIKELY_CHANGE = {
-    **{"degree": 0.8, "vote": 0.15, "weight": 0.2, "attribute": 0.2, "constant": 0.3, "coefficient": 1.0},
-    **{"place": 0.03, "width": 0.3, "centre": 0.15, "threshold": 0.3},
+    "degree": 0.8,
+    "vote": 0.3,
+    "weight": 0.2,
+    "attribute": 0.2,
+    "constant": 0.3,
+    "coefficient": 1.0,
+    "place": 0.03,
+    "middle": 0.2,
+    "width": 0.1,
+    "centre": 0.15,
+    "threshold": 0.3,
 }
 #: The same for a bend in the changes of three neighbouring rules, and for a step between two weights.
 LIKELY_BEND, LIKELY_STEP = 0.12, 0.12
@@ -34,7 +44,7 @@ class Prior:
         steps: list[tuple[int, int]] = []
         for run in _runs(parameters):
             weights = [rule.weight.index for rule in run if type(rule.weight) is Slot]
-            steps += zip(weights, weights[1:], strict=False)
+            steps += itertools.pairwise(weights)
             said = [_slots_said(rule) for rule in run]
             for a, b, c in zip(said, said[1:], said[2:], strict=False):
                 bends += zip(a, b, c, strict=True) if len(a) == len(b) == len(c) else ()
@@ -56,19 +66,25 @@ class Prior:
         """The second derivatives among these numbers."""
         if self._curvature is None or len(self._curvature) != len(members):
             at_start = self.slope(self._start)
-            columns = [self.slope(self._start + (np.arange(len(self._start)) == member)) - at_start for member in members]
+            columns = [
+                self.slope(self._start + (np.arange(len(self._start)) == member)) - at_start for member in members
+            ]
             self._curvature = np.array(columns)[:, members]
         return self._curvature
 
     def slope(self, point: Floats) -> Floats:
         slope, shape = self._precision * (point - self._start), point - self._shape
         for members, pattern in self._links:
-            slope += np.bincount(members.reshape(-1), np.outer(pattern, pattern @ shape[members]).reshape(-1), len(slope))
+            slope += np.bincount(
+                members.reshape(-1), np.outer(pattern, pattern @ shape[members]).reshape(-1), len(slope)
+            )
         return slope
 
 
 def _slots_said(rule: s.Rule) -> list[int]:
-    numbers = (x for c in rule.conclusions for x in (dict(c.degrees).values() if isinstance(c, s.Degrees) else [c.formula]))
+    numbers = (
+        x for c in rule.conclusions for x in (dict(c.degrees).values() if isinstance(c, s.Degrees) else [c.formula])
+    )
     return [number.index for number in numbers if type(number) is Slot]
 
 

@@ -90,7 +90,9 @@ def plan(spec: Spec, targets: list[str], asked: Recipe = ()) -> dict[str, Recipe
         elif lacking and (has_target or not grows(recipes[name])):
             column = spec.variables[lacking[0]].heading
             raise RulekitError(f'model {name} has no rules, and the table has no column "{column}" to grow them from')
-    if asked and not any(all(suits(step.name, spec.models[name].kind) for step in asked) for name in recipes if recipes[name]):
+    if asked and not any(
+        all(suits(step.name, spec.models[name].kind) for step in asked) for name in recipes if recipes[name]
+    ):
         kinds = listing(dict.fromkeys(model.kind for model in spec.models.values()), "or")
         raise RulekitError(f"{write.steps(asked)} does not work on this file's {kinds} model with this table")
     return {name: recipe for name, recipe in recipes.items() if recipe}

@@ -42,7 +42,9 @@ class Fit(NamedTuple):
 
 
 @jit.kernel
-def _histogram(rows: Indices, parent: Floats, bins: Indices, places: Floats, vectors: Floats, plain: Floats, moment: Floats) -> None:
+def _histogram(
+    rows: Indices, parent: Floats, bins: Indices, places: Floats, vectors: Floats, plain: Floats, moment: Floats
+) -> None:
     """For each column and bin, the sums of parent * vector, and of that times the place in the column."""
     for at in range(len(rows)):
         row = rows[at]
@@ -60,9 +62,18 @@ class _Columns:
         self.knots = [self._knots(line) for line in lines]
         width = max(map(len, self.knots))
         spans = [line.max() - knots[0] or 1.0 for line, knots in zip(lines, self.knots, strict=True)]
-        self.at = np.array([np.pad((k - k[0]) / span, (0, width - len(k)), constant_values=2) for k, span in zip(self.knots, spans, strict=True)])
-        self.places = np.stack([(line - k[0]) / span for line, k, span in zip(lines, self.knots, spans, strict=True)], axis=1)
-        self.bins = np.stack([np.searchsorted(k, line) for line, k in zip(lines, self.knots, strict=True)], axis=1).astype(np.uint8)
+        self.at = np.array(
+            [
+                np.pad((k - k[0]) / span, (0, width - len(k)), constant_values=2)
+                for k, span in zip(self.knots, spans, strict=True)
+            ]
+        )
+        self.places = np.stack(
+            [(line - k[0]) / span for line, k, span in zip(lines, self.knots, spans, strict=True)], axis=1
+        )
+        self.bins = np.stack(
+            [np.searchsorted(k, line) for line, k in zip(lines, self.knots, strict=True)], axis=1
+        ).astype(np.uint8)
 
     @staticmethod
     def _knots(line: Floats) -> Floats:
@@ -94,7 +105,9 @@ class _Parent:
         sums = np.empty((4, len(at), width))
         for column in range(len(at)):
             bins, places = columns.bins[self.rows, column], columns.places[self.rows, column]
-            sums[:, column] = [np.bincount(bins, weights, width) for weights in (None, squares, squares * places, squares * places**2)]
+            sums[:, column] = [
+                np.bincount(bins, weights, width) for weights in (None, squares, squares * places, squares * places**2)
+            ]
         count, s0, s1, s2 = np.cumsum(sums[:, :, :0:-1], axis=2)[:, :, ::-1]
         self.hh, self.hl = s2 - 2 * at * s1 + at**2 * s0, s2 - at * s1
         self.least = np.maximum(self.hh * _COLLINEAR, s2 * 1e-12) + 1e-300
@@ -151,7 +164,9 @@ def fit_splines(
             parents.append(_Parent(term, values, columns, residual))
             parents[-1].explain(columns, by_row, None)
         noise = float(residual @ residual) / max(evidence - len(terms), 1)
-        (gain, column, knot), parent = max(((p.best(_KNOT_COST * noise), p) for p in parents), key=lambda pair: pair[0][0])
+        (gain, column, knot), parent = max(
+            ((p.best(_KNOT_COST * noise), p) for p in parents), key=lambda pair: pair[0][0]
+        )
         # Among this many candidates, chance alone would gain about so much.
         if gain <= max(_LEAST_GAIN * total, noise * math.log(len(parents) * len(lines) + 1)):
             break
@@ -165,7 +180,11 @@ def fit_splines(
                 known += (again := basis[:count] @ new)
                 new -= again @ basis[:count]
             if count < max_terms and (square := float(new @ new)) > _COLLINEAR * float(values @ values):
-                basis[count], triangle[:count, count], triangle[count, count] = new / math.sqrt(square), known, math.sqrt(square)
+                basis[count], triangle[:count, count], triangle[count, count] = (
+                    new / math.sqrt(square),
+                    known,
+                    math.sqrt(square),
+                )
                 fitted[count] = basis[count] @ residual
                 residual -= fitted[count] * basis[count]
                 terms.append((*parent.term, hinge))
@@ -175,10 +194,20 @@ def fit_splines(
         for other in parents if len(terms) > first else ():
             other.explain(columns, added, fitted[first : len(terms)])
     size = len(terms)
-    return _pruned(terms, triangle[:size, :size], fitted[:size], float(residual @ residual), total, evidence, 2 + (degree > 1))
+    return _pruned(
+        terms, triangle[:size, :size], fitted[:size], float(residual @ residual), total, evidence, 2 + (degree > 1)
+    )
 
 
-def _pruned(terms: list[tuple[Hinge, ...]], triangle: Floats, fitted: Floats, least: float, total: float, rows: float, penalty: int) -> Fit:
+def _pruned(
+    terms: list[tuple[Hinge, ...]],
+    triangle: Floats,
+    fitted: Floats,
+    least: float,
+    total: float,
+    rows: float,
+    penalty: int,
+) -> Fit:
     """Drop the least useful term again and again, and keep the set with the best generalised cross-validation."""
 
     def gcv(error: float, count: int) -> float:
@@ -197,4 +226,6 @@ def _pruned(terms: list[tuple[Hinge, ...]], triangle: Floats, fitted: Floats, le
         kept.pop(1 + int(damage[1:].argmin()) if len(kept) > 1 else 0)
     score, _, kept, coefficients, error = min(found, key=lambda entry: entry[:2])
     r2 = 1 - score / gcv(total, 1) if total else 0.0
-    return Fit([terms[at] for at in kept], coefficients, r2, triangle[:, kept] / math.sqrt(error + 1e-14 * total + 1e-300))
+    return Fit(
+        [terms[at] for at in kept], coefficients, r2, triangle[:, kept] / math.sqrt(error + 1e-14 * total + 1e-300)
+    )

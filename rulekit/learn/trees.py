@@ -51,15 +51,27 @@ class Grower:
         self.data: Dataset = data
         self.features = Features(job.spec, job.varying_inputs(batch) or job.inputs, batch)
         self.ranks = self.features.single_precision()
-        self.centre, self.spread = (0.0, 1.0) if output.categories else (float(actual.mean()), float(actual.std()) or 1.0)
-        targets = indicators(actual, len(output.categories)) if output.categories else (actual[:, None] - self.centre) / self.spread
-        self.targets = np.round(targets * 2**20) / 2**20 if not output.categories else targets  # ties must not depend on units
-        self._conditions = cache(self._conditions_for)  # rules then share their conditions, which saves later stages much work
+        self.centre, self.spread = (
+            (0.0, 1.0) if output.categories else (float(actual.mean()), float(actual.std()) or 1.0)
+        )
+        targets = (
+            indicators(actual, len(output.categories))
+            if output.categories
+            else (actual[:, None] - self.centre) / self.spread
+        )
+        self.targets = (
+            np.round(targets * 2**20) / 2**20 if not output.categories else targets
+        )  # ties must not depend on units
+        self._conditions = cache(
+            self._conditions_for
+        )  # rules then share their conditions, which saves later stages much work
         self.actual = targets * self.spread + self.centre
 
     def fit(self, weights: Floats, growth: Growth, seed: int) -> Any:
         """Sizes count rows, so a row of weight 3 is given three times."""
-        copies = np.where(weights > 0, np.maximum(np.round(weights * min(1, 2 * _MOST_ROWS / weights.sum())), 1), 0).astype(int)
+        copies = np.where(
+            weights > 0, np.maximum(np.round(weights * min(1, 2 * _MOST_ROWS / weights.sum())), 1), 0
+        ).astype(int)
         rows = np.repeat(np.arange(len(weights)), copies)
         most = growth.max_leaves if growth.max_leaves < len(rows) / growth.min_leaf else None
         tree = DecisionTreeRegressor(
@@ -70,7 +82,12 @@ class Grower:
             random_state=seed,
         )
         with config_context(skip_parameter_validation=True):
-            tree.fit(self.ranks[rows], self.targets[rows], weights[rows] / copies[rows], check_input=bool(self.features.has_gaps))
+            tree.fit(
+                self.ranks[rows],
+                self.targets[rows],
+                weights[rows] / copies[rows],
+                check_input=bool(self.features.has_gaps),
+            )
         return tree.tree_
 
     def price(self, growth: Growth) -> float:
@@ -82,11 +99,15 @@ class Grower:
             tree, rows = self.fit(training, growth, self.seed), np.flatnonzero(tested)
             visits = tree.decision_path(self.ranks[rows]).tocoo()
             losses = ((self.targets[rows[visits.row]] - tree.value[visits.col, :, 0]) ** 2).sum(axis=1)
-            as_leaf = [np.bincount(visits.col, losses**power * tested[rows[visits.row]], tree.node_count) for power in (1, 2)]
+            as_leaf = [
+                np.bincount(visits.col, losses**power * tested[rows[visits.row]], tree.node_count) for power in (1, 2)
+            ]
             sums += _pruned(tree, _PRICES, np.array(as_leaf).T)[1]
         error, square = sums / self.data.weights.sum()
         best = int(error.argmin())
-        margin = math.sqrt(max(square[best] - error[best] ** 2, 0) / self.data.evidence) if growth.prune == "one_se" else 0.0
+        margin = (
+            math.sqrt(max(square[best] - error[best] ** 2, 0) / self.data.evidence) if growth.prune == "one_se" else 0.0
+        )
         return float(_PRICES[np.flatnonzero(error <= error[best] + margin + 1e-12).max()]) if error.any() else 1e-12
 
     def rules(self, tree: Any, price: float, weights: Floats) -> Iterator[s.Rule]:
@@ -99,21 +120,49 @@ class Grower:
             if is_leaf[node]:
                 conditions = [part for name, allowed in path.items() for part in self._conditions(name, allowed)]
                 conclusion = self._conclusion(weights[rows] @ self.actual[rows] / weights[rows].sum())
-                yield s.Rule(s.joined("and", conditions), (conclusion,)) if conditions else s.Rule(None, (conclusion,), form="otherwise")
+                yield (
+                    s.Rule(s.joined("and", conditions), (conclusion,))
+                    if conditions
+                    else s.Rule(None, (conclusion,), form="otherwise")
+                )
                 continue
             (name, category), ranks = self.features.meanings[feature[node]], self.ranks[rows, feature[node]]
-            low, high, empty_goes_left = ranks <= threshold[node], ranks > threshold[node], bool(tree.missing_go_to_left[node])
-            before = path.get(name) or _Allowed(categories=self.spec.variables[name].categories, may_be_empty=name in gaps)
+            low, high, empty_goes_left = (
+                ranks <= threshold[node],
+                ranks > threshold[node],
+                bool(tree.missing_go_to_left[node]),
+            )
+            before = path.get(name) or _Allowed(
+                categories=self.spec.variables[name].categories, may_be_empty=name in gaps
+            )
             if category is not None:
                 marked = (category,) if high.any() else ()
-                sides = [replace(before, categories=c) for c in (tuple(c for c in before.categories if c not in marked), marked)]
+                sides = [
+                    replace(before, categories=c)
+                    for c in (tuple(c for c in before.categories if c not in marked), marked)
+                ]
             else:
                 values = lines[feature[node], rows]
-                cut = shortest_between(values[low].max(), values[high].min()) if high.any() and low.any() else math.inf if low.any() else -math.inf
+                cut = (
+                    shortest_between(values[low].max(), values[high].min())
+                    if high.any() and low.any()
+                    else math.inf
+                    if low.any()
+                    else -math.inf
+                )
                 sides = [replace(before, up_to=min(cut, before.up_to)), replace(before, above=max(cut, before.above))]
             goes_left = ~high if empty_goes_left else low
-            for child, side, taken, has_empty in ((right, sides[1], ~goes_left, not empty_goes_left), (left, sides[0], goes_left, empty_goes_left)):
-                waiting.append((child[node], rows[taken], path | {name: replace(side, may_be_empty=before.may_be_empty and has_empty)}))
+            for child, side, taken, has_empty in (
+                (right, sides[1], ~goes_left, not empty_goes_left),
+                (left, sides[0], goes_left, empty_goes_left),
+            ):
+                waiting.append(
+                    (
+                        child[node],
+                        rows[taken],
+                        path | {name: replace(side, may_be_empty=before.may_be_empty and has_empty)},
+                    )
+                )
 
     def _conditions_for(self, name: str, allowed: _Allowed) -> list[s.Expression]:
         every, empty = self.spec.variables[name].categories, s.State(name, "empty")
@@ -122,7 +171,11 @@ class Grower:
         others = tuple(category for category in every if category not in allowed.categories)
         parts: list[s.Expression] = []
         if others:
-            parts.append(s.Is(name, allowed.categories) if len(allowed.categories) <= len(others) + 1 else s.Logic("not", (s.Is(name, others),)))
+            parts.append(
+                s.Is(name, allowed.categories)
+                if len(allowed.categories) <= len(others) + 1
+                else s.Logic("not", (s.Is(name, others),))
+            )
         limits = ((">", allowed.above), ("<=", allowed.up_to))
         parts += [s.Compare(operator, (s.Reference(name), limit)) for operator, limit in limits if math.isfinite(limit)]
         if name not in self.features.has_gaps:
@@ -134,8 +187,14 @@ class Grower:
     def _conclusion(self, mean: Floats) -> s.Conclusion:
         if not self.output.categories:
             return s.Assign(self.output.name, short(mean[0], self.spread, 4))
-        degrees = next(d for places in range(2, 9) if np.argmax(d := shares(mean, places)) == np.argmax(mean.round(7)) or places == 8)
-        return s.Degrees(self.output.name, tuple((c, x) for c, x in zip(self.output.categories, degrees, strict=True) if x))
+        degrees = next(
+            d
+            for places in range(2, 9)
+            if np.argmax(d := shares(mean, places)) == np.argmax(mean.round(7)) or places == 8
+        )
+        return s.Degrees(
+            self.output.name, tuple((c, x) for c, x in zip(self.output.categories, degrees, strict=True) if x)
+        )
 
 
 def _pruned(tree: Any, prices: Floats, tested: Floats | None = None) -> tuple[Mask, Floats]:

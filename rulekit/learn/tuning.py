@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from rulekit import jit
-from rulekit.inference.batch import Batch, Floats
+from rulekit.inference.batch import Batch, Floats, Mask
 from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
 from rulekit.learn.clock import Clock
@@ -25,7 +25,7 @@ from rulekit.model.spec import Spec
 MOST_ROWS = 50_000
 #: Rounding may cost this share of the error, and that of a few rows.
 _ROUNDING_COST, _ROUNDING_ROWS = 0.003, 6
-_PROMISE_ROUNDS = 10
+_PROMISE_ROUNDS = 12
 
 
 def with_targets(answered: Batch, targets: dict[str, Floats], spec: Spec) -> Batch:
@@ -40,7 +40,9 @@ def with_targets(answered: Batch, targets: dict[str, Floats], spec: Spec) -> Bat
 class Tuning:
     """Steps that follow each other with the same limits share one of these, and so one starting point."""
 
-    def __init__(self, job: Job, only: tuple[str, ...] | None = None, stay_within: float | None = None, caution: float = 1.0) -> None:
+    def __init__(
+        self, job: Job, only: tuple[str, ...] | None = None, stay_within: float | None = None, caution: float = 1.0
+    ) -> None:
         jit.always_compile()
         self.job, self.limits = job, (only, stay_within, caution)
         models, self.data = [*job.hidden, job.name], job.data.at_most(MOST_ROWS, job.seed)
@@ -49,7 +51,9 @@ class Tuning:
         promises = concerning(job.spec, models)
         monotone = [name for promise in promises if isinstance(promise, s.Monotone) for name in promise.inputs]
         ranges = with_targets(answered, {v.name: self.data.targets[v.name] for v in job.outputs}, job.spec)
-        freedom = Freedom(models, ranges, only, job.protected, () if promises else untouched, monotone, job.tidy is None)
+        freedom = Freedom(
+            models, ranges, only, job.protected, () if promises else untouched, monotone, job.tidy is None
+        )
         self.parameters = parameters = Parameters(job.spec, freedom)
         self.objective = Objective(Engine(parameters.spec, models), rows, self.data)
         self.guard = Guard(parameters.spec, promises) if promises else None
@@ -60,7 +64,9 @@ class Tuning:
         trust = math.sqrt(max(0.0, 1 - self.objective.error(parameters.array("start")))) if is_written else 0.0
         self.prior = Prior(parameters, vector.start, caution / self.data.evidence, trust)
         # Where an exact fit is within reach of chance, reaching it proves little.
-        self.floor = 1e-12 + (caution > 0) * (0.05 if self.objective.has_classes else 0.1 * min(1, self.space.dimensions / len(self.data)) ** 4)
+        self.floor = 1e-12 + (caution > 0) * (
+            0.05 if self.objective.has_classes else 0.1 * min(1, self.space.dimensions / len(self.data)) ** 4
+        )
 
     def loss(self, x: Floats) -> float:
         return self.judged(x)[0]
@@ -75,7 +81,9 @@ class Tuning:
     def with_slope(self, x: Floats) -> tuple[float, Floats]:
         if not self.objective.is_differentiable:
             value, steps = self.loss(x), np.where(x + 1e-7 > self.space.upper, -1e-7, 1e-7)
-            return value, np.array([(self.loss(x + step * (np.arange(len(x)) == at)) - value) / step for at, step in enumerate(steps)])
+            return value, np.array(
+                [(self.loss(x + step * (np.arange(len(x)) == at)) - value) / step for at, step in enumerate(steps)]
+            )
         theta = self.vector.numbers(x)
         error, slope = self.objective.with_slope(theta)
         slope /= 2 * (error + self.floor)
@@ -109,17 +117,29 @@ class Tuning:
         if self.loss(x) <= self.loss(self.x):
             self.x = x
 
+    def hold(self, which: Mask) -> None:
+        """Keep these numbers where they are, rounded."""
+        rounded = self.space.project(self.vector.point(self._rounded(3, 3)))
+        self.x = np.where(which, rounded, self.x)
+        self.space.lower[which] = self.space.upper[which] = self.x[which]
+
     def keep_promises(self) -> None:
         for round_number in range(_PROMISE_ROUNDS if self.guard and len(self.x) else 0):
             assert self.guard
             theta = self.vector.numbers(self.x)
             if self.guard.kept_by(self.parameters.applied(theta), theta, watch=True):
                 return
-            self.guard.strength = min(3.0**round_number, 1e4)
+            self.guard.strength = 4.0**round_number
+            if round_number == 2:  # the watched cases sit beside the terms' corners, so those must now stay put
+                is_place = np.array([item.role in ("place", "middle", "width") for item in self.parameters.items])
+                if self.space.dimensions > 2 * is_place.sum():
+                    self.hold(is_place)
             # A promise outranks the time limit, since a file that breaks one is not written at all.
-            self.descend(100, Clock())
+            self.descend(150, Clock())
             if round_number > 1 and any(item.role == "threshold" for item in self.parameters.items):
-                self.evolve(CMAES(self.x, 0.05, np.random.default_rng(self.job.seed + round_number), self.space), 40, Clock())
+                self.evolve(
+                    CMAES(self.x, 0.05, np.random.default_rng(self.job.seed + round_number), self.space), 40, Clock()
+                )
 
     def finish(self) -> None:
         """Write the shortest numbers that fit as well, and that keep the promises, into the job."""
@@ -133,7 +153,9 @@ class Tuning:
             theta = self._rounded(halves // 2, (halves + 1) // 2)
             point = self.vector.point(theta)
             is_close = np.allclose(self.space.project(point), point, 0, 1e-9) and self.objective.error(theta) <= allowed
-            if is_close and (not self.guard or halves > 12 or self.guard.kept_by(self.parameters.applied(theta), theta)):
+            if is_close and (
+                not self.guard or halves > 12 or self.guard.kept_by(self.parameters.applied(theta), theta)
+            ):
                 break
         self.job.spec = self.parameters.applied(theta)
 
@@ -143,9 +165,14 @@ class Tuning:
         lower, upper = self.vector.numbers(self.space.lower), self.vector.numbers(self.space.upper)
         rounded = np.empty_like(theta)
         for at, (value, item) in enumerate(zip(theta.tolist(), items, strict=True)):
-            decimals = decimals_for(max(value, 0.1) if item.role == "weight" else item.scale, digits if item.role in ("degree", "vote", "weight") else other_digits)
+            decimals = decimals_for(
+                max(value, 0.1) if item.role == "weight" else item.scale,
+                digits if item.role in ("degree", "vote", "weight") else other_digits,
+            )
             unit, short = 10.0**-decimals, round(value, decimals)
-            short = round(short + unit * ((short < lower[at] - unit * 1e-6) * 1 - (short > upper[at] + unit * 1e-6) * 1), decimals)
+            short = round(
+                short + unit * ((short < lower[at] - unit * 1e-6) * 1 - (short > upper[at] + unit * 1e-6) * 1), decimals
+            )
             is_unmoved = abs(value - item.start) < unit / 2 and isinstance(item.start, s.Literal)
             rounded[at] = item.start if is_unmoved else short + 0.0
         for group in (group for groups in self.space.simplexes for group in groups):
@@ -164,5 +191,7 @@ def _survey(spec: Spec, models: list[str], rows: Batch) -> tuple[Batch, set[tupl
             fired[stage.model.name].update(id(stage.rules[at]) for at in stage.fired_rules(done))
     # What a hidden model answers is about to change, and with it the rules that fire below it.
     settled = [name for name in models if not set(spec.feeding(name)) & set(models)]
-    untouched = {(name, at) for name in settled for at, rule in enumerate(spec.models[name].rules) if id(rule) not in fired[name]}
+    untouched = {
+        (name, at) for name in settled for at, rule in enumerate(spec.models[name].rules) if id(rule) not in fired[name]
+    }
     return Batch.joined(blocks), untouched

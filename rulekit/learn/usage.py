@@ -11,7 +11,9 @@ from rulekit.model.spec import Spec
 def pinned_terms(spec: Spec) -> set[tuple[str, str]]:
     """(owner, term) for each term that is fixed, or that a fixed rule names."""
     rules = [rule for model in spec.models.values() for rule in model.rules if rule.fixed]
-    fixed = {(spec.owner_of_terms(v.name), term.name) for v in spec.variables.values() for term in v.members if term.fixed}
+    fixed = {
+        (spec.owner_of_terms(v.name), term.name) for v in spec.variables.values() for term in v.members if term.fixed
+    }
     return fixed | terms_named(spec, rules)
 
 

@@ -98,7 +98,9 @@ def _resolve(written: list[s.Node], resolver: Resolver) -> Spec:
                 if s.Learned in seen:
                     scope.error(node, '"learned from" is given twice', "keep the later one")
                 seen.add(s.Learned)
-                statements.append(replace(node, source=str(source), options=tuple((key(k), str(v)) for k, v in options)))
+                statements.append(
+                    replace(node, source=str(source), options=tuple((key(k), str(v)) for k, v in options))
+                )
             case _:
                 statements.append(node)
     return Spec(tuple(statement for statement in statements if statement is not None))
@@ -125,7 +127,9 @@ def _check_models(spec: Spec, scope: Scope, is_whole: bool) -> None:
         return
     for model in models.values():
         if not spec.flows[model.name].outputs:
-            scope.error(model, f"{model.name} has no rules", 'add rules, or "predict OUTPUT from INPUT, ..." to learn them')
+            scope.error(
+                model, f"{model.name} has no rules", 'add rules, or "predict OUTPUT from INPUT, ..." to learn them'
+            )
     if not scope.faults:
         for output in (output for output in spec.outputs if output.name not in spec.answered_by):
             scope.error(output, f"no model answers {output.name}", "add a rule that concludes it, or remove it")
@@ -158,5 +162,10 @@ def _matched_as_numbers(spec: Spec, models: dict[str, s.Model]) -> list[s.Variab
         parts = [rule.condition for rule in rules]
         parts += [formula for rule in rules for c in rule.conclusions for formula in spec.formulas_of(c)]
         parts += [getattr(promise, part, None) for promise in spec.promises for part in ("claim", "premise")]
-        tested = {node.variable for part in parts for node in s.walk(part) if isinstance(node, s.Is) or (isinstance(node, s.Reference) and node.term)}
+        tested = {
+            node.variable
+            for part in parts
+            for node in s.walk(part)
+            if isinstance(node, s.Is) or (isinstance(node, s.Reference) and node.term)
+        }
     return [v for v in spec.variables.values() if not v.is_output or v.name in tested - graded]

@@ -16,8 +16,15 @@ _OF_ONE_NUMBER = (
 )
 #: The fewest and the most arguments.
 FUNCTIONS: dict[str, tuple[int, float]] = dict.fromkeys(_OF_ONE_NUMBER, (1, 1)) | {
-    **{"^": (2, 2), "atan2": (2, 2), "round": (1, 2), "degree": (1, 1), "choose": (3, 3)},
-    **{"min": (1, math.inf), "max": (1, math.inf), "mean": (1, math.inf), "mean_of_best": (2, math.inf)},
+    "^": (2, 2),
+    "atan2": (2, 2),
+    "round": (1, 2),
+    "degree": (1, 1),
+    "choose": (3, 3),
+    "min": (1, math.inf),
+    "max": (1, math.inf),
+    "mean": (1, math.inf),
+    "mean_of_best": (2, math.inf),
 }
 _CONSTANTS = {"pi": math.pi, "inf": math.inf}
 _DEEPEST_NODE = 2 * DEEPEST_NESTING + 10

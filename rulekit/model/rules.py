@@ -84,7 +84,9 @@ class _Lines:
     def name(self, typed: str, must_be_output: bool = False) -> str:
         variable = self.scope.variable(typed)
         if variable and must_be_output and not variable.is_output:
-            self.scope.error(typed, f"{variable.name} is an input, so no model can answer it", "declare it as an output")
+            self.scope.error(
+                typed, f"{variable.name} is an input, so no model can answer it", "declare it as an output"
+            )
         return variable.name if variable else str(typed)
 
     def weight(self, weight: float) -> None:

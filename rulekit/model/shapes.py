@@ -36,7 +36,9 @@ SHAPES = {
     "interval": Shape(("a", "b"), lambda a, b: a < b, "its start must be below its end", True),
     "points": Shape((), _in_order, "its points must run from left to right", True),
     "gaussian": Shape(("centre", "width"), lambda _, width: width > 0, _WIDTH),
-    "bell": Shape(("centre", "width", "power"), lambda _, width, power: width > 0 and power != 0, f"{_WIDTH}; {_SLOPE}"),
+    "bell": Shape(
+        ("centre", "width", "power"), lambda _, width, power: width > 0 and power != 0, f"{_WIDTH}; {_SLOPE}"
+    ),
     "sigmoid": Shape(("centre", "slope"), lambda _, slope: slope != 0, _SLOPE),
     "s_curve": Shape(("zero_at", "one_at"), _in_order, _ORDER),
     "z_curve": Shape(("one_at", "zero_at"), _in_order, _ORDER),
@@ -87,7 +89,9 @@ def extent_of(term: s.Term) -> list[float]:
     numbers = numbers_of(shape)
     for at, role in enumerate(roles_of(shape)):
         if role in ("width", "slope"):
-            reach = 4 / abs(numbers[at]) if role == "slope" else numbers[at] * (0.5 if shape.function == "cosine" else 4)
+            reach = (
+                4 / abs(numbers[at]) if role == "slope" else numbers[at] * (0.5 if shape.function == "cosine" else 4)
+            )
             places += [numbers[at - 1] - reach, numbers[at - 1] + reach]
     return places
 

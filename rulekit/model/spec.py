@@ -169,4 +169,8 @@ class Spec:
 
     @cached_property
     def _formula_terms(self) -> dict[str, dict[str, s.Expression]]:
-        return {v.name: {t.name: t.definition for t in v.members if is_formula(t)} for v in self.outputs if any(map(is_formula, v.members))}
+        return {
+            v.name: {t.name: t.definition for t in v.members if is_formula(t)}
+            for v in self.outputs
+            if any(map(is_formula, v.members))
+        }

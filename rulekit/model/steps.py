@@ -30,7 +30,11 @@ STEPS = {
     "select": StepKind(options={"keep": count("auto")}),
     "references": StepKind(
         ("belief", "fuzzy"),
-        {"points": count("auto", 2, 200), "place": choice("centres", "even", "intervals"), "conditions": count("auto", 1, 50)},
+        {
+            "points": count("auto", 2, 200),
+            "place": choice("centres", "even", "intervals"),
+            "conditions": count("auto", 1, 50),
+        },
         grows=True,
     ),
     "pcmaes": StepKind(
@@ -47,16 +51,28 @@ STEPS = {
     "kmeans": StepKind(("neurofuzzy", "clusters"), {"rules": count("auto")}, grows=True, needs_target=False),
     "scg": StepKind(("neurofuzzy",), {"iterations": count(100), "speedup": switch(), **_TUNING}),
     "fcm": StepKind(
-        ("clusters",), {"clusters": count("auto", 2), "fuzziness": amount(None, 1.01, 10)}, grows=True, needs_target=False
+        ("clusters",),
+        {"clusters": count("auto", 2), "fuzziness": amount(None, 1.01, 10)},
+        grows=True,
+        needs_target=False,
     ),
-    "subtractive": StepKind(("clusters", "fuzzy"), {"radius": amount("auto", 0.01, 10)}, grows=True, needs_target=False),
-    "anfis": StepKind(("fuzzy",), {"epochs": count(100), **_TUNING, "only": replace(_TUNING["only"], default=("degrees", "terms"))}),
+    "subtractive": StepKind(
+        ("clusters", "fuzzy"), {"radius": amount("auto", 0.01, 10)}, grows=True, needs_target=False
+    ),
+    "anfis": StepKind(
+        ("fuzzy",), {"epochs": count(100), **_TUNING, "only": replace(_TUNING["only"], default=("degrees", "terms"))}
+    ),
     "wang_mendel": StepKind(("fuzzy",), {"terms": count("auto", 2, 200)}, grows=True),
     "counts": StepKind(("bayes",), {"smoothing": amount(1.0)}, grows=True),
     "cart": StepKind(("tree",), {**_TREE, "prune": choice("best", "one_se", "none")}, grows=True),
     "bagging": StepKind(
         ("tree",),
-        {"trees": count(20), **_TREE, "predictors": count("auto"), "prune": choice("none", "best", "one_se")},
+        {
+            "trees": count(20),
+            **_TREE,
+            "predictors": Option("auto", ("auto", "all"), 1, whole=True),
+            "prune": choice("none", "best", "one_se"),
+        },
         grows=True,
     ),
     "mars": StepKind(

@@ -29,7 +29,9 @@ def escaped(text: str) -> str:
     return html.escape(printable(" ".join(text.split()))).replace("\\", "\\\\") or " "
 
 
-def words(text: str, size: float = 10, colour: str = INK, bold: bool = False, width: int = 44, most_lines: int = 6) -> str:
+def words(
+    text: str, size: float = 10, colour: str = INK, bold: bool = False, width: int = 44, most_lines: int = 6
+) -> str:
     lines = textwrap.wrap(text, width, max_lines=most_lines, placeholder=" …", break_on_hyphens=False) or [""]
     inner = '<br align="left"/>'.join(f"<b>{escaped(line)}</b>" if bold else escaped(line) for line in lines)
     end = '<br align="left"/>' if len(lines) > 1 else ""
@@ -63,12 +65,15 @@ def card(rows: Iterable[Sequence[str]], border: int = 1, fill: str = "", colour:
 class Sketch:
     """Lines, areas and text in a box, in Graphviz's own drawing language. x and y run from 0 to 1."""
 
-    def __init__(self, left: float, bottom: float, width: float, height: float) -> None:
+    def __init__(self, left: float, bottom: float, width: float, height: float, is_svg: bool) -> None:
+        self.is_svg = is_svg
         self.left, self.bottom, self.width, self.height = left, bottom, width, height
         self.operations: list[str] = []
 
     def _points(self, xs: Iterable[float], ys: Iterable[float]) -> str:
-        points = [f"{self.left + x * self.width:.1f} {self.bottom + y * self.height:.1f}" for x, y in zip(xs, ys, strict=True)]
+        points = [
+            f"{self.left + x * self.width:.1f} {self.bottom + y * self.height:.1f}" for x, y in zip(xs, ys, strict=True)
+        ]
         return f"{len(points)} {' '.join(points)}"
 
     @staticmethod
@@ -76,16 +81,26 @@ class Sketch:
         return f"{len(text.encode())} -{text}"
 
     def line(self, xs: Iterable[float], ys: Iterable[float], colour: str = INK, width: float = 1) -> None:
-        self.operations.append(f"S {self._text(f'setlinewidth({width})')} c {self._text(colour)} L {self._points(xs, ys)}")
+        self.operations.append(
+            f"S {self._text(f'setlinewidth({width})')} c {self._text(colour)} L {self._points(xs, ys)}"
+        )
 
     def area(self, xs: Sequence[float], ys: Sequence[float], colour: str) -> None:
         outline = self._points([xs[0], *xs, xs[-1]], [0, *ys, 0])
-        self.operations.append(f"S {self._text('setlinewidth(0.2)')} c {self._text(colour)} C {self._text(colour)} P {outline}")
+        self.operations.append(
+            f"S {self._text('setlinewidth(0.2)')} c {self._text(colour)} C {self._text(colour)} P {outline}"
+        )
 
     def label(self, x: float, y: float, text: str, side: int = 0, colour: str = SOFT, size: float = 8) -> None:
         """`side` is -1 to start at the point, 0 to centre on it and 1 to end at it."""
         place, text = self._points([x], [y])[2:], printable(" ".join(text.split()))
-        self.operations.append(f"F {size} {self._text(FONT)} c {self._text(colour)} T {place} {side} {len(text) * size * 0.52:.0f} {self._text(text)}")
+        width = display_width(text) * size * 0.52
+        # Graphviz passes entities on to SVG, and leaves backslashes out of its count, which a space makes up for.
+        text = text.replace("&", "&amp;").replace("\\", "&#92;") if self.is_svg else text
+        self.operations.append(
+            f"F {size} {self._text(FONT)} c {self._text(colour)} T {place} {side} {width:.0f} {self._text(text)}"
+            + " " * text.count("\\")
+        )
 
 
 @contextmanager
@@ -110,7 +125,15 @@ class Diagram:
     def __init__(self, direction: str = "LR", **graph: str) -> None:
         self.graph = graphviz.Digraph(
             "rulekit",
-            graph_attr={"rankdir": direction, "fontname": FONT, "pad": "0.15", "size": _LARGEST, "labeljust": "l", "newrank": "true", **graph},
+            graph_attr={
+                "rankdir": direction,
+                "fontname": FONT,
+                "pad": "0.15",
+                "size": _LARGEST,
+                "labeljust": "l",
+                "newrank": "true",
+                **graph,
+            },
             node_attr={"shape": "plain", "fontname": FONT},
             edge_attr={"color": SOFT, "arrowsize": "0.6", "fontname": FONT, "fontsize": "9"},
         )
@@ -133,7 +156,13 @@ class Diagram:
             for name, width, height, paint in self._plots:
                 node = graph.get_node(name)
                 x, y = map(float, node.attr["pos"].split(","))
-                sketch = Sketch(x - width / 2 + 8, y - float(node.attr["height"]) * 36 + 17, width - 16, height - 36)
+                sketch = Sketch(
+                    x - width / 2 + 8,
+                    y - float(node.attr["height"]) * 36 + 17,
+                    width - 16,
+                    height - 36,
+                    suffix == ".svg",
+                )
                 paint(sketch)
                 operations += sketch.operations
             graph.graph_attr["_background"] = " ".join(operations) + " " * bool(operations)

@@ -43,7 +43,12 @@ def _inline(svg: str) -> Markup:
 
 
 def model_page(
-    title: str, source: Source, landmarks: Landmarks, findings: list[Diagnostic], effects: dict[str, list[Effect]], fit: Fit | None
+    title: str,
+    source: Source,
+    landmarks: Landmarks,
+    findings: list[Diagnostic],
+    effects: dict[str, list[Effect]],
+    fit: Fit | None,
 ) -> str:
     from rulekit.render import plots
 
@@ -59,12 +64,16 @@ def model_page(
         diagram=_inline(structure_diagram(spec, landmarks, with_plots=False).svg()),
         table=fit and (fit.result["table"] or "the table"),
         cautions=filter(None, [scores.provenance_text(fit.result), *fit.result["remarks"]] if fit else ()),
-        fits=[_fit(spec.variables[name], own, *fit.pairs[name]) for name, own in fit.result["outputs"].items()] if fit else [],
+        fits=[_fit(spec.variables[name], own, *fit.pairs[name]) for name, own in fit.result["outputs"].items()]
+        if fit
+        else [],
         effects=[_effects(spec.variables[name], own, fit is not None) for name, own in effects.items() if own],
         terms=[_inline(plots.terms_plot(variable.title, *own)) for variable, own in curves[: 2 * _MOST_PLOTS]],
         findings=findings,
         as_arguments=as_arguments,
-        listing=Markup(highlight("\n".join(lines[:_MOST_LINES]), RulesLexer(stripnl=False), HtmlFormatter(linenos="inline"))),
+        listing=Markup(
+            highlight("\n".join(lines[:_MOST_LINES]), RulesLexer(stripnl=False), HtmlFormatter(linenos="inline"))
+        ),
         hidden_lines=max(0, len(lines) - _MOST_LINES),
     )
     return printable(page)
@@ -81,15 +90,24 @@ def _fit(output: s.Variable, own: dict[str, Any], actual: Floats, predicted: Flo
     from rulekit.render import plots
 
     trivial = "commonest class" if output.categories else "mean"
-    summary = f"On {counted(own['rows'], 'row')}. Always giving the {trivial} would score {scores.figure(own['baseline'])}."
-    plot = own["rows"] and (plots.confusion_plot(output.categories, own["confusion"]) if output.categories else plots.fit_plot(actual, predicted))
+    summary = (
+        f"On {counted(own['rows'], 'row')}. Always giving the {trivial} would score {scores.figure(own['baseline'])}."
+    )
+    plot = own["rows"] and (
+        plots.confusion_plot(output.categories, own["confusion"])
+        if output.categories
+        else plots.fit_plot(actual, predicted)
+    )
     named = {"inputs": "inputs", "models": "lower models"}
     return {
         "title": output.title,
         "summary": summary + (f" {counted(own['unanswered'], 'row')} got no answer." if own["unanswered"] else ""),
         "measures": {scores.MEASURE_NAMES[name]: scores.figure(own[name], name) for name in scores.measures_of(own)},
         "plot": plot and _inline(plot),
-        "importance": {named[group]: listing(f"{n} {x:.0f}" for n, x in sizes.items()) for group, sizes in own.get("importance", {}).items()},
+        "importance": {
+            named[group]: listing(f"{n} {x:.0f}" for n, x in sizes.items())
+            for group, sizes in own.get("importance", {}).items()
+        },
     }
 
 
@@ -101,9 +119,17 @@ def _effects(output: s.Variable, effects: list[Effect], has_rows: bool) -> dict[
     margin = (high - low) / 20 or 1
     caption = f"The average {'support for each class' if output.categories else 'answer'} as one input changes, "
     caption += f"with the others {'as they are in the table' if has_rows else 'spread over their ranges'}. The strongest comes first."
-    caption += f" {counted(len(effects) - _MOST_PLOTS, 'weaker input')} are not shown." if len(effects) > _MOST_PLOTS + 1 else ""
+    caption += (
+        f" {counted(len(effects) - _MOST_PLOTS, 'weaker input')} are not shown."
+        if len(effects) > _MOST_PLOTS + 1
+        else ""
+    )
     shown = effects[: _MOST_PLOTS + (len(effects) == _MOST_PLOTS + 1)]
-    return {"title": output.title, "caption": caption, "plots": [_inline(plots.effect_plot(e, (low - margin, high + margin))) for e in shown]}
+    return {
+        "title": output.title,
+        "caption": caption,
+        "plots": [_inline(plots.effect_plot(e, (low - margin, high + margin))) for e in shown],
+    }
 
 
 def case_section(name: str, account: Account, outputs: Sequence[s.Variable]) -> dict[str, Any]:
@@ -114,8 +140,12 @@ def case_section(name: str, account: Account, outputs: Sequence[s.Variable]) -> 
         for given in account.inputs[:_MOST_REASONS]
         if given.effect and (size := wording.effect(given, account)) != "0"
     ]
-    leading = [reason for step in account.steps for reason in wording.shortlist(step, 1).shown[:1] if reason.rule.because]
-    reasons += [f'The rules say: "{because}".' for because in dict.fromkeys(reason.rule.because for reason in leading)][-2:]
+    leading = [
+        reason for step in account.steps for reason in wording.shortlist(step, 1).shown[:1] if reason.rule.because
+    ]
+    reasons += [f'The rules say: "{because}".' for because in dict.fromkeys(reason.rule.because for reason in leading)][
+        -2:
+    ]
     return {
         "name": name,
         "answers": [wording.answer(steps[output.name]) for output in outputs],
@@ -128,6 +158,12 @@ def case_section(name: str, account: Account, outputs: Sequence[s.Variable]) -> 
     }
 
 
-def cases_page(title: str, subtitle: str, heading: str, outputs: Sequence[s.Variable], cases: list[dict[str, Any]]) -> str:
+def cases_page(
+    title: str, subtitle: str, heading: str, outputs: Sequence[s.Variable], cases: list[dict[str, Any]]
+) -> str:
     template = _environment.get_template("cases.html")
-    return printable(template.render(title=title, subtitle=subtitle, heading=heading, outputs=[v.title for v in outputs], cases=cases))
+    return printable(
+        template.render(
+            title=title, subtitle=subtitle, heading=heading, outputs=[v.title for v in outputs], cases=cases
+        )
+    )

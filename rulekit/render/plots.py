@@ -20,9 +20,21 @@ _COLOURS = (ACCENT, "#b5541c", "#2e7d5b", "#7a4a9e", INK, "#a08419")
 _DASHES = ("-", "--", ":", "-.")
 _MOST_POINTS, _MOST_CURVES, _LONGEST_LABEL = 1500, 8, 22
 _STYLE: Any = {
-    **{"svg.fonttype": "none", "svg.hashsalt": "rulekit", "text.parse_math": False, "text.usetex": False, "font.size": 8.5},
-    **{"axes.spines.top": False, "axes.spines.right": False, "axes.edgecolor": SOFT, "axes.titlesize": 9.5, "axes.titleweight": "bold"},
-    **{"xtick.color": SOFT, "ytick.color": SOFT, "legend.frameon": False, "legend.fontsize": 8, "axes.titlelocation": "left"},
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rulekit",
+    "text.parse_math": False,
+    "text.usetex": False,
+    "font.size": 8.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": SOFT,
+    "axes.titlesize": 9.5,
+    "axes.titleweight": "bold",
+    "xtick.color": SOFT,
+    "ytick.color": SOFT,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "axes.titlelocation": "left",
 }
 
 
@@ -35,7 +47,10 @@ def _plot(width: float, height: float) -> Callable[[Callable[..., None]], Callab
     def decorate(paint: Callable[..., None]) -> Callable[..., str]:
         @wraps(paint)
         def svg(*arguments: Any) -> str:
-            with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # of glyphs that only the browser needs
+            with (
+                matplotlib.rc_context(_STYLE),
+                warnings.catch_warnings(action="ignore"),
+            ):  # of glyphs that only the browser needs
                 figure, text = Figure((width, height), layout="constrained"), io.StringIO()
                 paint(figure.add_subplot(), *arguments)
                 figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
@@ -47,7 +62,10 @@ def _plot(width: float, height: float) -> Callable[[Callable[..., None]], Callab
 
 
 def _curves(axes: Any, x: Sequence[float] | Floats, curves: Mapping[str, Any], **style: Any) -> None:
-    lines = [axes.plot(x, y, **{"color": _COLOURS[at % 6], "linestyle": _DASHES[at % 4], **style})[0] for at, y in enumerate(curves.values())]
+    lines = [
+        axes.plot(x, y, **{"color": _COLOURS[at % 6], "linestyle": _DASHES[at % 4], **style})[0]
+        for at, y in enumerate(curves.values())
+    ]
     if 1 < len(lines) <= _MOST_CURVES:
         axes.legend(lines, list(map(_label, curves)), loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.8)
 
@@ -64,7 +82,9 @@ def effect_plot(axes: Any, effect: Effect, limits: tuple[float, float]) -> None:
     if variable.categories:
         _curves(axes, range(len(effect.x)), effect.curves, marker="o", markersize=3, linewidth=0.7)
         names = [variable.categories[category_numbers(variable).index(x)] for x in effect.x]
-        axes.set_xticks(range(len(names)), [_label(name, 12) for name in names], rotation=45 * (sum(map(len, names)) > 24))
+        axes.set_xticks(
+            range(len(names)), [_label(name, 12) for name in names], rotation=45 * (sum(map(len, names)) > 24)
+        )
     else:
         _curves(axes, effect.x, effect.curves)
     axes.set(title=_label(variable.title, 40), ylim=limits)
@@ -74,9 +94,23 @@ def effect_plot(axes: Any, effect: Effect, limits: tuple[float, float]) -> None:
 def confusion_plot(axes: Any, classes: Sequence[str], counts: list[list[int]]) -> None:
     table = np.array(counts)
     shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1)
-    axes.pcolormesh(shares, cmap=matplotlib.colors.LinearSegmentedColormap.from_list("", ["white", ACCENT]), vmin=0, vmax=1, edgecolor=FAINT, linewidth=0.4)
+    axes.pcolormesh(
+        shares,
+        cmap=matplotlib.colors.LinearSegmentedColormap.from_list("", ["white", ACCENT]),
+        vmin=0,
+        vmax=1,
+        edgecolor=FAINT,
+        linewidth=0.4,
+    )
     for (row, column), count in np.ndenumerate(table) if len(classes) <= 12 else ():
-        axes.text(column + 0.5, row + 0.5, str(count), ha="center", va="center", color="white" if shares[row, column] > 0.55 else INK)
+        axes.text(
+            column + 0.5,
+            row + 0.5,
+            str(count),
+            ha="center",
+            va="center",
+            color="white" if shares[row, column] > 0.55 else INK,
+        )
     ticks, names = np.arange(len(classes)) + 0.5, [_label(name, 14) for name in classes]
     axes.set_xticks(ticks, names, rotation=45 * (sum(map(len, names)) > 36))
     axes.set_yticks(ticks, names)

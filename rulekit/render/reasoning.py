@@ -35,7 +35,9 @@ class _Drawing:
         if account.goal:
             footer.append(f"Goal: {account.goal.text}. {wording.ways(account.goal, account)[0]}")
         if footer:
-            self.graph.attr(label=card([[cell(words(line, 9, SOFT, width=120))] for line in footer], border=0), labelloc="b")
+            self.graph.attr(
+                label=card([[cell(words(line, 9, SOFT, width=120))] for line in footer], border=0), labelloc="b"
+            )
 
     # Pieces that both layouts use
 
@@ -48,13 +50,20 @@ class _Drawing:
         effect = bar(abs(given.effect) / self.strongest, 36, ACCENT if given.effect > 0 else INK)
         return [cell(effect), cell(words(wording.effect(given, self.account), 9), "right", width=40)]
 
-    def rule_rows(self, reason: Reason, step: Step, top: float, quoted: set[int], width: int, room: int = 0) -> list[list[str]]:
+    def rule_rows(
+        self, reason: Reason, step: Step, top: float, quoted: set[int], width: int, room: int = 0
+    ) -> list[list[str]]:
         """Three columns: the share, its bar, and what the rule says."""
         is_additive = step.reasoning.additive
-        lines = [words(f"not so: {text}", 9, SOFT, width=width + 8, most_lines=2) for text in wording.failed(reason, self.spec)]
+        lines = [
+            words(f"not so: {text}", 9, SOFT, width=width + 8, most_lines=2)
+            for text in wording.failed(reason, self.spec)
+        ]
         main = len(lines)
         lines.append(words(wording.premise(reason, step, self.spec), width=width))
-        lines += [] if is_additive else [words(wording.consequence(reason, step), 10, ACCENT, width=width, most_lines=3)]
+        lines += (
+            [] if is_additive else [words(wording.consequence(reason, step), 10, ACCENT, width=width, most_lines=3)]
+        )
         if reason.rule.because and id(reason.rule) not in quoted:
             quoted.add(id(reason.rule))
             lines.append(words(f"because {reason.rule.because}", 9, SOFT, width=width + 4, most_lines=3))
@@ -67,23 +76,39 @@ class _Drawing:
 
     def support_rows(self, step: Step, node: str) -> list[list[str]]:
         if step.reasoning.outline and isinstance(step.answer, float):
-            paint = partial(paint_outline, outline=step.reasoning.outline, answer=step.answer, label=f"{step.reasoning.method} {wording.answer(step)}")
+            paint = partial(
+                paint_outline,
+                outline=step.reasoning.outline,
+                answer=step.answer,
+                label=f"{step.reasoning.method} {wording.answer(step)}",
+            )
             return [self.diagram.plot(node, 250, 105, paint, span=3)]
         support = wording.support(step)
         largest = sorted(support, key=lambda name: -support[name])[:_MOST_GRADES]
         return [
-            [cell(words(wording.degree(x), 10, bold=name == step.answer), "right"), cell(bar(x, 72, SOFT if name == "unassigned" else ACCENT)), cell(words(name, 10, bold=name == step.answer, width=24))]
+            [
+                cell(words(wording.degree(x), 10, bold=name == step.answer), "right"),
+                cell(bar(x, 72, SOFT if name == "unassigned" else ACCENT)),
+                cell(words(name, 10, bold=name == step.answer, width=24)),
+            ]
             for name, x in support.items()
             if name in largest
         ]
 
     def answer_card(self, step: Step) -> str:
-        rows = [[cell(words(step.output.title, 10, "white", width=22), "center")], [cell(words(wording.answer(step), 18, "white", True, 16), "center")]]
-        return card(rows, fill=ACCENT if step.answer is not None else SOFT, colour=ACCENT).replace('cellpadding="2"', 'cellpadding="5"', 1)
+        rows = [
+            [cell(words(step.output.title, 10, "white", width=22), "center")],
+            [cell(words(wording.answer(step), 18, "white", True, 16), "center")],
+        ]
+        return card(rows, fill=ACCENT if step.answer is not None else SOFT, colour=ACCENT).replace(
+            'cellpadding="2"', 'cellpadding="5"', 1
+        )
 
     def link(self, tail: str, head: str, strength: float, **more: str) -> None:
         shade = round(190 - 130 * strength)
-        self.graph.edge(tail, head, penwidth=f"{0.6 + 2.6 * strength:.2f}", color=f"#{shade:02x}{shade:02x}{shade + 6:02x}", **more)
+        self.graph.edge(
+            tail, head, penwidth=f"{0.6 + 2.6 * strength:.2f}", color=f"#{shade:02x}{shade:02x}{shade + 6:02x}", **more
+        )
 
     def column(self, name: str, heading: str, nodes: list[str]) -> None:
         """A heading with these nodes under it, in this order."""
@@ -100,9 +125,14 @@ class _Drawing:
         ports = self.input_cards(inputs[:_MOST_INPUTS])
         names = [f"input{at}" for at in range(len(inputs[:_MOST_INPUTS]))]
         if len(inputs) > _MOST_INPUTS:
-            self.graph.node("inputs_left", card([[cell(words(counted(len(inputs) - _MOST_INPUTS, "weaker input"), 9, SOFT))]], colour=FAINT))
+            self.graph.node(
+                "inputs_left",
+                card([[cell(words(counted(len(inputs) - _MOST_INPUTS, "weaker input"), 9, SOFT))]], colour=FAINT),
+            )
             names.append("inputs_left")
-        self.column("inputs", "Inputs" if step.answer is None else f"Inputs, by their effect on {self.account.effect_on}", names)
+        self.column(
+            "inputs", "Inputs" if step.answer is None else f"Inputs, by their effect on {self.account.effect_on}", names
+        )
         self.graph.node("answer", self.answer_card(step))
         if not listed.shown:
             self.graph.edge(names[0] if names else "inputs", "answer", style="dashed")
@@ -117,17 +147,45 @@ class _Drawing:
         rank = {given.variable.name: at for at, given in enumerate(inputs)}
         reads = {id(r): s.variables_in(r.rule.condition if r.part is None else r.part) for r in listed.shown}
         is_simple = all(len(own) <= 1 for own in reads.values())
-        room = room_for((text for r in listed.shown for text in (wording.premise(r, step, self.spec), wording.consequence(r, step))), 44)
-        for at, reason in enumerate(sorted(listed.shown, key=lambda r: rank.get(next(iter(reads[id(r)]), ""), -1)) if is_simple else listed.shown):
+        room = room_for(
+            (
+                text
+                for r in listed.shown
+                for text in (wording.premise(r, step, self.spec), wording.consequence(r, step))
+            ),
+            44,
+        )
+        for at, reason in enumerate(
+            sorted(listed.shown, key=lambda r: rank.get(next(iter(reads[id(r)]), ""), -1))
+            if is_simple
+            else listed.shown
+        ):
             names.append(name := f"rule{at}")
-            self.graph.node(name, card(self.rule_rows(reason, step, top, quoted, 44, room), fill=PAPER, border=2 if reason.share == top and not reason.tree else 1))
+            self.graph.node(
+                name,
+                card(
+                    self.rule_rows(reason, step, top, quoted, 44, room),
+                    fill=PAPER,
+                    border=2 if reason.share == top and not reason.tree else 1,
+                ),
+            )
             held = [match.condition for match in reason.matches if match.condition in ports]
-            others = [variable for variable in reads[id(reason)] if variable in ports and variable not in s.variables_in(*held)]
+            others = [
+                variable
+                for variable in reads[id(reason)]
+                if variable in ports and variable not in s.variables_in(*held)
+            ]
             # Lines to every rule of a grid would be a tangle, so only the strongest rules get them.
             is_traced = sum(map(len, reads.values())) <= _MOST_LINES or any(reason is r for r in listed.shown[:2])
             for source in (*held, *others):
                 style = "solid" if is_traced else "invis"
-                self.link(f"{ports[source]}:e", f"{name}:w", reason.share / top * (0.7 if is_simple else 0.3), arrowhead="none", style=style)
+                self.link(
+                    f"{ports[source]}:e",
+                    f"{name}:w",
+                    reason.share / top * (0.7 if is_simple else 0.3),
+                    arrowhead="none",
+                    style=style,
+                )
             self.link(f"{name}:e", target, reason.share / top)
         if listed.rest:
             self.graph.node("rules_left", card([[cell(words(listed.rest, 9, SOFT, width=56))]], colour=FAINT))
@@ -142,12 +200,20 @@ class _Drawing:
         ports: dict[Any, str] = {}
         room = room_for((f"{given.variable.title} = {wording.given_value(given)}" for given in inputs), 30, 11.3)
         for at, given in enumerate(inputs):
-            title = words(f"{given.variable.title} = {wording.given_value(given)}", 10, bold=True, width=30, most_lines=3)
+            title = words(
+                f"{given.variable.title} = {wording.given_value(given)}", 10, bold=True, width=30, most_lines=3
+            )
             rows = [[cell(title, width=room), *self.effect_cells(given)]]
             ports[given.variable.name] = f"input{at}"
             for line, match in enumerate(self.matches_of(given)):
                 figure = cell(words(wording.degree(match.degree), 9, SOFT), "right", port=f"t{line}")
-                rows.append([cell(words(wording.term_of(match), 9, SOFT, width=30, most_lines=2), "right"), cell(bar(match.degree, 36, "#9aa3ad")), figure])
+                rows.append(
+                    [
+                        cell(words(wording.term_of(match), 9, SOFT, width=30, most_lines=2), "right"),
+                        cell(bar(match.degree, 36, "#9aa3ad")),
+                        figure,
+                    ]
+                )
                 ports[match.condition] = f"input{at}:t{line}"
             self.graph.node(f"input{at}", card(rows))
         return ports
@@ -157,11 +223,17 @@ class _Drawing:
     def chain(self) -> None:
         account = self.account
         wanted = self.spec.behind([account.main.output.name])
-        steps = sorted(account.steps, key=lambda step: step.output.name not in wanted)[:_MOST_STAGES] if len(account.steps) > _MOST_STAGES else account.steps
+        steps = (
+            sorted(account.steps, key=lambda step: step.output.name not in wanted)[:_MOST_STAGES]
+            if len(account.steps) > _MOST_STAGES
+            else account.steps
+        )
         heading = "Inputs" if account.main.answer is None else f"Inputs, by their effect on {account.effect_on}"
         rows = [[cell(words(heading, 9, SOFT, True, 60), span=4)]]
         for given in account.inputs[:_MOST_INPUTS]:
-            terms = ", ".join(f"{wording.term_of(match)} {wording.degree(match.degree)}" for match in self.matches_of(given))
+            terms = ", ".join(
+                f"{wording.term_of(match)} {wording.degree(match.degree)}" for match in self.matches_of(given)
+            )
             title = words(f"{given.variable.title} = {wording.given_value(given)}", bold=True, width=40, most_lines=2)
             rows.append([cell(title), cell(words(terms, 9, SOFT, most_lines=2)), *self.effect_cells(given)])
         if len(account.inputs) > _MOST_INPUTS:
@@ -172,24 +244,57 @@ class _Drawing:
         siblings = [step for step in steps if not any(name in nodes for name in step.reads)]
         for step in steps:
             is_crowded = len(siblings) > 2 and step in siblings
-            self.stage(step, nodes[step.output.name], 1 if is_crowded else 3 if len(steps) > 3 else 5, 26 if is_crowded else 56)
-            for source in dict.fromkeys(nodes.get(name, "inputs") for name in step.reads if name in nodes or name not in self.spec.answered_by):
+            self.stage(
+                step, nodes[step.output.name], 1 if is_crowded else 3 if len(steps) > 3 else 5, 26 if is_crowded else 56
+            )
+            for source in dict.fromkeys(
+                nodes.get(name, "inputs") for name in step.reads if name in nodes or name not in self.spec.answered_by
+            ):
                 self.link(source, nodes[step.output.name], 0.25 if source == "inputs" else 0.6)
         if len(steps) < len(account.steps):
-            self.graph.node("stages_left", card([[cell(words(f"and {counted(len(account.steps) - len(steps), 'other output')}", 9, SOFT))]], colour=FAINT))
+            self.graph.node(
+                "stages_left",
+                card(
+                    [[cell(words(f"and {counted(len(account.steps) - len(steps), 'other output')}", 9, SOFT))]],
+                    colour=FAINT,
+                ),
+            )
         self.graph.node("answer", self.answer_card(account.main))
         self.link(nodes.get(account.main.output.name, "inputs"), "answer", 1.0)
 
     def stage(self, step: Step, node: str, most: int, width: int) -> None:
         listed, quoted = wording.shortlist(step, most), set[int]()
         rows = [[cell(words(wording.verdict(step), 12, ACCENT, True, width), span=3)]]
-        rows.append([cell(words(f"model {step.reasoning.model.name}, {step.reasoning.method}", 9, SOFT, width=width + 12), span=3)])
-        if matches := wording.informative(self.matched.get(step.output.name, []), str(step.answer))[:_MOST_TERMS] if not step.support else []:
+        rows.append(
+            [
+                cell(
+                    words(f"model {step.reasoning.model.name}, {step.reasoning.method}", 9, SOFT, width=width + 12),
+                    span=3,
+                )
+            ]
+        )
+        if (
+            matches := wording.informative(self.matched.get(step.output.name, []), str(step.answer))[:_MOST_TERMS]
+            if not step.support
+            else []
+        ):
             read_as = ", ".join(f"{wording.term_of(match)} {wording.degree(match.degree)}" for match in matches)
             rows.append([cell(words(f"read later as {read_as}", 9, SOFT, width=width + 12), span=3)])
         top = max((reason.share for reason in listed.shown), default=1.0) or 1.0
         rows += [row for reason in listed.shown for row in self.rule_rows(reason, step, top, quoted, width)]
         rows += [[cell(words(listed.rest, 9, SOFT, width=width + 12), span=3)]] if listed.rest else []
         if step.support:
-            rows.append([cell(words(f"{wording.support_title(step)}: {wording.value(wording.support(step))}", 10, bold=True, width=width + 8), span=3)])
+            rows.append(
+                [
+                    cell(
+                        words(
+                            f"{wording.support_title(step)}: {wording.value(wording.support(step))}",
+                            10,
+                            bold=True,
+                            width=width + 8,
+                        ),
+                        span=3,
+                    )
+                ]
+            )
         self.graph.node(node, card(rows if step.support else rows + self.support_rows(step, node)))

@@ -23,7 +23,9 @@ from rulekit.render.sketches import paint_terms
 _MOST_RULES, _MOST_LEAVES, _MOST_PLAIN_INPUTS, _MOST_PLOTS = 6, 24, 6, 14
 
 
-def term_curves(spec: Spec, variable: s.Variable, landmarks: Landmarks) -> tuple[list[float], dict[str, list[float]]] | None:
+def term_curves(
+    spec: Spec, variable: s.Variable, landmarks: Landmarks
+) -> tuple[list[float], dict[str, list[float]]] | None:
     """Each term's membership across the variable's range."""
     shown, axis = [term for term in variable.members if not is_formula(term)], landmarks.axes[variable.name]
     if not shown or (len(shown) == 1 and isinstance(shown[0].definition, float)) or not axis.low < axis.high:
@@ -62,11 +64,26 @@ def structure_diagram(spec: Spec, landmarks: Landmarks, with_plots: bool = True)
             listed.append(variable)
             continue
         rows = [[cell(words(variable.title, 11, ACCENT if variable.is_output else "black", True, 30))]]
-        rows += [[cell(words(describe(variable), 9, SOFT, most_lines=3))]] if curves is None or variable.categories else []
-        rows += [diagram.plot(nodes[variable.name], 230, 78, partial(paint_terms, x=curves[0], terms=curves[1]))] if curves else []
-        graph.node(nodes[variable.name], card(rows, border=1 + variable.is_output, colour=ACCENT if variable.is_output else SOFT))
+        rows += (
+            [[cell(words(describe(variable), 9, SOFT, most_lines=3))]] if curves is None or variable.categories else []
+        )
+        rows += (
+            [diagram.plot(nodes[variable.name], 230, 78, partial(paint_terms, x=curves[0], terms=curves[1]))]
+            if curves
+            else []
+        )
+        graph.node(
+            nodes[variable.name],
+            card(rows, border=1 + variable.is_output, colour=ACCENT if variable.is_output else SOFT),
+        )
     for at, group in enumerate([listed] if len(listed) > _MOST_PLAIN_INPUTS else [[variable] for variable in listed]):
-        rows = [[cell(words(v.title, 10, bold=True, width=34, most_lines=2)), cell(words(describe(v), 9, SOFT, width=36, most_lines=2))] for v in group[:40]]
+        rows = [
+            [
+                cell(words(v.title, 10, bold=True, width=34, most_lines=2)),
+                cell(words(describe(v), 9, SOFT, width=36, most_lines=2)),
+            ]
+            for v in group[:40]
+        ]
         rows += [[cell(words(f"and {len(group) - 40} more", 9, SOFT), span=2)]] if len(group) > 40 else []
         graph.node(f"inputs{at}", card(rows))
         nodes |= dict.fromkeys((variable.name for variable in group), f"inputs{at}")
@@ -79,7 +96,11 @@ def structure_diagram(spec: Spec, landmarks: Landmarks, with_plots: bool = True)
         leaves = _draw_tree(diagram, branching, name, spec) if branching else [name]
         for output in flow.outputs:
             for leaf in leaves:
-                graph.edge(f"{leaf}:e" if branching and not is_chain else leaf, nodes[output], **({"color": FAINT, "arrowhead": "none"} if branching else {"penwidth": "1.6"}))
+                graph.edge(
+                    f"{leaf}:e" if branching and not is_chain else leaf,
+                    nodes[output],
+                    **({"color": FAINT, "arrowhead": "none"} if branching else {"penwidth": "1.6"}),
+                )
     return diagram
 
 
@@ -149,11 +170,19 @@ def _split(rules: list[s.Rule], spec: Spec) -> tuple[s.Expression, list[s.Rule],
     for name in (name for name, times in mentions.items() if times == len(rules)):
         allowed = [_allowed(rule, name, spec) for rule in rules]
         for limit in sorted({up_to for _, up_to, _ in allowed} - {np.inf}):
-            if all(up_to <= limit or above >= limit for above, up_to, _ in allowed) and any(above >= limit for above, *_ in allowed):
-                sides = ([r for r, own in zip(rules, allowed, strict=True) if (own[1] <= limit) == yes] for yes in (True, False))
+            if all(up_to <= limit or above >= limit for above, up_to, _ in allowed) and any(
+                above >= limit for above, *_ in allowed
+            ):
+                sides = (
+                    [r for r, own in zip(rules, allowed, strict=True) if (own[1] <= limit) == yes]
+                    for yes in (True, False)
+                )
                 return s.Compare("<=", (s.Reference(name), limit)), next(sides), next(sides)
         for category in spec.variables[name].categories:
-            yes, no = ([r for r, own in zip(rules, allowed, strict=True) if (own[2] == {category}) == is_it] for is_it in (True, False))
+            yes, no = (
+                [r for r, own in zip(rules, allowed, strict=True) if (own[2] == {category}) == is_it]
+                for is_it in (True, False)
+            )
             if yes and no and all(own[2] == {category} or category not in own[2] for own in allowed):
                 return s.Is(name, (category,)), yes, no
     return None
@@ -169,7 +198,9 @@ def _draw_tree(diagram: Diagram, root: _Branch, start: str, spec: Spec) -> list[
             label = card([[cell(words(wording.spoken(branch.question, spec) + "?", 10, width=22, most_lines=5))]])
             waiting += [(branch.answers[1], name, "no"), (branch.answers[0], name, "yes")]
         else:
-            label = card([[cell(words(_outcome(branch.rules, spec), 10, ACCENT, len(branch.rules) == 1, 34, 3))]], fill=PAPER)
+            label = card(
+                [[cell(words(_outcome(branch.rules, spec), 10, ACCENT, len(branch.rules) == 1, 34, 3))]], fill=PAPER
+            )
             leaves.append(name)
         diagram.graph.node(name, label, ordering="out")
         diagram.graph.edge(parent, name, xlabel=answer, fontcolor=SOFT, style="dashed" if answer == "no" else "solid")

@@ -16,23 +16,38 @@ def grid(rows: Sequence[Sequence[str]], align: str, indent: str = "  ") -> list[
     widths = [max(map(display_width, column)) for column in zip(*cells, strict=True)]
     lines = []
     for row in cells:
-        padded = ((cell, " " * (width - display_width(cell)), side) for cell, width, side in zip(row, widths, align, strict=False) if width)
-        lines.append((indent + "  ".join(cell + pad if side == "<" else pad + cell for cell, pad, side in padded)).rstrip())
+        padded = (
+            (cell, " " * (width - display_width(cell)), side)
+            for cell, width, side in zip(row, widths, align, strict=False)
+            if width
+        )
+        lines.append(
+            (indent + "  ".join(cell + pad if side == "<" else pad + cell for cell, pad, side in padded)).rstrip()
+        )
     return lines
 
 
 def explanation_text(account: Account) -> str:
     main, matched = account.main, wording.matched_terms(account)
-    lines = [wording.verdict(main) + (f" (support {wording.degree(main.support[str(main.answer)])})" if main.answer in main.support else "")]
+    lines = [
+        wording.verdict(main)
+        + (f" (support {wording.degree(main.support[str(main.answer)])})" if main.answer in main.support else "")
+    ]
     lines += [f"Note: {account.answers['note']}"] if account.answers["note"] else []
     rows = []
     for given in account.inputs[:_MOST_INPUTS]:
         value = wording.given_value(given)
         matches = wording.informative(matched.get(given.variable.name, []), value)[:4]
         terms = ", ".join(f"{wording.term_of(match)} {wording.degree(match.degree)}" for match in matches)
-        rows.append((given.variable.title, value, terms, "" if given.effect is None else wording.effect(given, account)))
+        rows.append(
+            (given.variable.title, value, terms, "" if given.effect is None else wording.effect(given, account))
+        )
     if rows:
-        lines += ["", "Inputs" if main.answer is None else f"Inputs, by their effect on {account.effect_on}", *grid(rows, "<<<>")]
+        lines += [
+            "",
+            "Inputs" if main.answer is None else f"Inputs, by their effect on {account.effect_on}",
+            *grid(rows, "<<<>"),
+        ]
     if len(account.inputs) > _MOST_INPUTS:
         lines.append(f"  and {counted(len(account.inputs) - _MOST_INPUTS, 'weaker input')}")
     for step in account.steps:
@@ -49,7 +64,15 @@ def _step(step: Step, account: Account) -> list[str]:
     for reason in listed.shown:
         share = "" if reasoning.additive or len(reasoning.reasons) == 1 else wording.percent(reason.share)
         line = account.source.line_of(reason.rule.span)
-        rows.append((share, wording.premise(reason, step, spec), "->", wording.says(reason, step), f"(line {line})" if line and not reasoning.additive else ""))
+        rows.append(
+            (
+                share,
+                wording.premise(reason, step, spec),
+                "->",
+                wording.says(reason, step),
+                f"(line {line})" if line and not reasoning.additive else "",
+            )
+        )
     is_narrow = max((len(row[1]) for row in rows), default=0) < 70
     texts = grid(rows, "><<<<") if is_narrow else [grid([row], "><<<<")[0] for row in rows]
     lines, quoted = [f"Model {reasoning.model.name} ({reasoning.method})"], set()

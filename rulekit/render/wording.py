@@ -42,7 +42,9 @@ def answer(step: Step) -> str:
     said = step.answer
     if not isinstance(said, float):
         return "no answer" if said is None else said
-    digits = next((d for d in range(4, 13) if float(brief(said, d)) % 1 or float(brief(said, d)) == float(f"{said:.12g}")), 4)
+    digits = next(
+        (d for d in range(4, 13) if float(brief(said, d)) % 1 or float(brief(said, d)) == float(f"{said:.12g}")), 4
+    )
     return brief(said, digits if abs(said) < 1000 else 4)
 
 
@@ -76,10 +78,21 @@ def says(reason: Reason, step: Step) -> str:
     """What a reason concludes about the step's output."""
     if reason.value is None:
         only = [pair for pair in reason.degrees.items() if pair[1]]
-        return only[0][0] if len(only) == 1 and only[0][1] == 1 else value({t: x for t, x in reason.degrees.items() if x}) or "nothing"
+        return (
+            only[0][0]
+            if len(only) == 1 and only[0][1] == 1
+            else value({t: x for t, x in reason.degrees.items() if x}) or "nothing"
+        )
     if step.reasoning.additive:
         return signed(reason.value) if len(step.reasoning.reasons) > 1 else brief(reason.value)
-    term = next((c.degrees[0][0] for c in reason.rule.conclusions if isinstance(c, s.Degrees) and c.variable == step.output.name), None)
+    term = next(
+        (
+            c.degrees[0][0]
+            for c in reason.rule.conclusions
+            if isinstance(c, s.Degrees) and c.variable == step.output.name
+        ),
+        None,
+    )
     return brief(reason.value) if term is None else f"{term} = {brief(reason.value)}"
 
 
@@ -88,7 +101,11 @@ def consequence(reason: Reason, step: Step) -> str:
     if reason.part is not None or reason.rule.form == "prior":
         return f"chances: {said}" if reason.degrees else ""
     height = f", at {degree(reason.degree * reason.rule.weight)}" if step.reasoning.outline else ""
-    return f"then {step.output.title} is {said}{height}" if reason.value is not None or said in reason.degrees else f"then {said}"
+    return (
+        f"then {step.output.title} is {said}{height}"
+        if reason.value is not None or said in reason.degrees
+        else f"then {said}"
+    )
 
 
 def premise(reason: Reason, step: Step, spec: Spec) -> str:
@@ -120,7 +137,9 @@ def shortlist(step: Step, most: int) -> Shortlist:
     if not rest:
         return Shortlist(shown, spread(step) if ranked and ranked[0].tree else "")
     if step.reasoning.additive:
-        return Shortlist(shown, f"{counted(len(rest), 'smaller part')}, {signed(sum(r.value or 0.0 for r in rest))} together")
+        return Shortlist(
+            shown, f"{counted(len(rest), 'smaller part')}, {signed(sum(r.value or 0.0 for r in rest))} together"
+        )
     noun = "weaker input" if KINDS[step.reasoning.model.kind].backwards else "weaker rule"
     return Shortlist(shown, f"{counted(len(rest), noun)}, {percent(sum(reason.share for reason in rest))} together")
 
@@ -165,7 +184,9 @@ def failed(reason: Reason, spec: Spec) -> list[str]:
     """The rules above this one in its tree, which did not hold."""
     is_path = reason.degree == 1 and all(match.degree in (0, 1) for match in reason.matches)
     own = set(map(id, s.walk(reason.rule.condition)))
-    return [spoken(m.condition, spec) for m in reason.matches if is_path and m.degree == 0 and id(m.condition) not in own]
+    return [
+        spoken(m.condition, spec) for m in reason.matches if is_path and m.degree == 0 and id(m.condition) not in own
+    ]
 
 
 def ways(goal: Goal, account: Account) -> list[str]:
@@ -175,11 +196,22 @@ def ways(goal: Goal, account: Account) -> list[str]:
         return ["It is met already."]
     if not goal.ways:
         titles = listing((spec.variables[name].title for name in goal.movable), "or")
-        return [f"No change to {titles} within range was found that reaches it." if titles else "No input that may change affects it."]
+        return [
+            f"No change to {titles} within range was found that reaches it."
+            if titles
+            else "No input that may change affects it."
+        ]
     sentences = []
     for way in goal.ways:
-        changes = (f"{spec.variables[name].title} from {value(old)} to {value(new)}" for name, (old, new) in way.changes.items())
-        results = ((step, way.answers[step.output.name]) for step in account.steps if step is main or step.output.name in goal.about)
+        changes = (
+            f"{spec.variables[name].title} from {value(old)} to {value(new)}"
+            for name, (old, new) in way.changes.items()
+        )
+        results = (
+            (step, way.answers[step.output.name])
+            for step in account.steps
+            if step is main or step.output.name in goal.about
+        )
         after = listing(verdict(replace(step, answer=None if said != said else said)) for step, said in results)
         sentences.append(f"Change {listing(changes)}: then {after}.")
     return sentences

@@ -29,22 +29,19 @@ def names_found(row: Row, wanted: Collection[str]) -> int:
 
 
 def find_header(rows: Sequence[Row], wanted: Collection[str]) -> int:
-    """The row with most of the wanted names; failing that, the fullest row of words before the data."""
+    """The row with most of the wanted names; failing that, the first that is as full as the rows of data."""
     rows = rows[:ROWS_SEARCHED]
     filled = [[cell for cell in row if not is_blank(cell)] for row in rows]
     found = [names_found(row, wanted) for row in rows]
     if max(found):
         return max(range(len(rows)), key=lambda at: (found[at], len(filled[at]), -at))
     usual = median(map(len, filled[len(filled) // 2 :]))
-    wide = [at for at, cells in enumerate(filled) if len(cells) > usual / 2] or [0]
-    wordy = []
-    for at in wide[:3]:
-        if any(not isinstance(cell, str) or _NUMERIC.fullmatch(cell.strip()) for cell in filled[at]):
-            break
-        wordy.append(at)
-    if len(wordy) in (0, 3):  # numbers for names, or text all the way down
-        return next((at for at in wide if len(filled[at]) >= usual), wide[0]) if not wordy else wide[0]
-    return max(wordy, key=lambda at: (len(set(filled[at])), -at))
+    wordy = [all(isinstance(cell, str) and not _NUMERIC.fullmatch(cell.strip()) for cell in cells) for cells in filled]
+    at = next(at for at, cells in enumerate(filled) if len(cells) + (len(cells) > 1 and is_blank(rows[at][0])) >= usual)
+    if at and not wordy[at] and wordy[at - 1] and len(filled[at - 1]) > max(usual / 2, 1):
+        return at - 1  # a header with some columns unnamed
+    is_above_header = wordy[at : at + 3] == [True, True, False] and len(set(filled[at + 1])) > len(set(filled[at]))
+    return at + is_above_header
 
 
 def squared(rows: list[Any], width: int, separator: str) -> dict[int, str]:

@@ -10,12 +10,16 @@ import numpy as np
 
 from rulekit.diagnostics import RulekitError
 
-_PLAIN_SIGNS = str.maketrans({"−": "-", "–": "-", "－": "-", "．": ".", "％": "%", "’": "'", "\xa0": " ", "\u202f": " ", "\u2009": " "})
+_PLAIN_SIGNS = str.maketrans(
+    {"−": "-", "–": "-", "－": "-", "．": ".", "％": "%", "’": "'", "\xa0": " ", "\u202f": " ", "\u2009": " "}
+)
 _DRESSED = re.compile(r"([-+]?)[$€£¥₹]? ?([-+]?[\d.,][\d.,' ]*?)([eE][-+]?\d+)? ?[$€£¥₹%]?")
 #: One mark before exactly three digits could be either kind.
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WRITTEN_WITH = {
-    mark: re.compile(rf"[-+]?(?:(?:\d{{1,3}}(?:[{group}' ]\d{{2}})*(?:[{group}' ]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)")
+    mark: re.compile(
+        rf"[-+]?(?:(?:\d{{1,3}}(?:[{group}' ]\d{{2}})*(?:[{group}' ]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+    )
     for mark, group in (".,", ",.")
 }
 _CLUE = {

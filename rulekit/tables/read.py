@@ -34,14 +34,18 @@ def read_parts(
         if not len(first):
             raise RulekitError("the table has a header but no rows", file=name)
         if second is None:
-            named = [at for at, h in enumerate(first.headings) if h.strip() or not all(map(is_blank, first.columns[at]))]
+            named = [
+                at for at, h in enumerate(first.headings) if h.strip() or not all(map(is_blank, first.columns[at]))
+            ]
             first.headings, first.columns = [first.headings[at] for at in named], [first.columns[at] for at in named]
         if file != path:
             first.notation.mark  # noqa: B018 - settled now, while the copy still exists
         yield from [first] if second is None else chain([first, second], parts)
 
 
-def read_whole(path: PathLike, wanted: Collection[str] = (), sheet: str | None = None, decimal: str | None = None) -> Table:
+def read_whole(
+    path: PathLike, wanted: Collection[str] = (), sheet: str | None = None, decimal: str | None = None
+) -> Table:
     parts = read_parts(path, wanted, sheet, decimal)
     table = next(parts)
     for part in parts:
@@ -77,7 +81,7 @@ def _parts(file: PathLike, name: str, wanted: Collection[str], sheet: str | None
         raise RulekitError("this is not a workbook, so it has no sheets", "leave out --sheet", name)
     if start == b"PAR1" and not name.lower().endswith((".csv", ".tsv", ".txt")):
         return iter([_read_parquet(file, name)])
-    return Delimited(lambda: open(file, "rb"), name, wanted, mark).parts()  # noqa: SIM115
+    return Delimited(lambda: open(file, "rb"), name, wanted, mark).parts()
 
 
 def _read_parquet(file: PathLike, name: str) -> Table:

@@ -45,7 +45,7 @@ def _sheets(stream: BinaryIO, name: str, sheet: str | None) -> dict[str, list[li
             titles = [page.name for page in pages if key(page.name) == key(sheet)]
             if not titles:
                 raise RulekitError(f'there is no sheet "{sheet}"', suggest(sheet, book.sheet_names), name)
-        grids = {title: book.get_sheet_by_name(title).to_python() for title in titles}
+        grids = {title: book.get_sheet_by_name(title, load_merged_cells=False).to_python() for title in titles}
     except CalamineError as error:
         hint = "it may be damaged or have a password; save it again as .xlsx or CSV"
         raise RulekitError(f"this workbook cannot be read: {error}", hint, name) from None

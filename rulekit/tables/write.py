@@ -5,14 +5,12 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from rulekit.diagnostics import RulekitError
 from rulekit.files import PathLike, replacing, suffix_of
-from rulekit.names import listing
 from rulekit.tables.read import NEEDS_PARQUET
 from rulekit.tables.table import Column, Table, cell_text, heading_key
 
@@ -56,7 +54,9 @@ def _number_texts(numbers: Any) -> list[str]:
 def _guarded(cells: Iterable[Any]) -> list[str]:
     """Text that a spreadsheet would run on opening a CSV file gets an apostrophe."""
     cells = cells.tolist() if isinstance(cells, np.ndarray) else list(cells)
-    texts = {c: "'" + c if isinstance(c, str) and _FORMULA_LIKE.match(c) else cell_text(c) for c in dict.fromkeys(cells)}
+    texts = {
+        c: "'" + c if isinstance(c, str) and _FORMULA_LIKE.match(c) else cell_text(c) for c in dict.fromkeys(cells)
+    }
     return [texts[cell] for cell in cells]
 
 
@@ -75,7 +75,9 @@ def _write_delimited(parts: Iterator[Answered], stream: BinaryIO, separator: str
 
 
 def _rounded(column: Column) -> Column:
-    return [float(text) if text else None for text in _number_texts(column)] if isinstance(column, np.ndarray) else column
+    return (
+        [float(text) if text else None for text in _number_texts(column)] if isinstance(column, np.ndarray) else column
+    )
 
 
 def _write_workbook(parts: Iterator[Answered], stream: BinaryIO) -> None:
@@ -96,7 +98,9 @@ def _write_workbook(parts: Iterator[Answered], stream: BinaryIO) -> None:
             for cells in zip(*part.table.columns, *map(_rounded, part.answers.values()), strict=True):
                 row += 1
                 for column, cell in enumerate(cells):
-                    _write_cell(sheet, row, column, float(cell) if column < own and _PLAIN_NUMBER.fullmatch(cell) else cell)
+                    _write_cell(
+                        sheet, row, column, float(cell) if column < own and _PLAIN_NUMBER.fullmatch(cell) else cell
+                    )
     stream.write(zipped.getbuffer())
 
 

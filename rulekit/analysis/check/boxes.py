@@ -36,11 +36,16 @@ class Boxes:
         self._evaluate([node for part in parts.values() for node in self._simple_parts(part)])
         alternatives = {identity: self._alternatives(part) for identity, part in parts.items()}
         #: For each rule, boxes outside which it cannot fire, and whether it fires everywhere inside them.
-        self.of_rule = [_intersection([alternatives[id(part)] for part in s.conjuncts(rule.condition)]) for rule in rules]
+        self.of_rule = [
+            _intersection([alternatives[id(part)] for part in s.conjuncts(rule.condition)]) for rule in rules
+        ]
         exact = [(at, box) for at, (boxes, is_exact) in enumerate(self.of_rule) if is_exact for box in boxes]
         self._owners = np.array([at for at, _ in exact], np.intp)
         self._testing = {name: _bits(np.array([name in box for _, box in exact], bool)) for name in self.cells}
-        self._allowing = {name: self._by_cell([box.get(name, -1) for _, box in exact], len(cells)) for name, cells in self.cells.items()}
+        self._allowing = {
+            name: self._by_cell([box.get(name, -1) for _, box in exact], len(cells))
+            for name, cells in self.cells.items()
+        }
         self._meeting = cache(self._meeting_uncached)
         self._choices: dict[tuple[str, int], list[tuple[int, int]]] = {}
 
@@ -57,18 +62,32 @@ class Boxes:
         cells = {}
         for name, own in marks.items():
             axis = axes[name]
-            edges = np.unique(np.clip([axis.low, axis.high, *own, *(axis.marks if name in uses_all_marks else ())], axis.low, axis.high))
+            edges = np.unique(
+                np.clip(
+                    [axis.low, axis.high, *own, *(axis.marks if name in uses_all_marks else ())], axis.low, axis.high
+                )
+            )
             cells[name] = axis.marks if axis.is_discrete else np.concatenate([edges, (edges[:-1] + edges[1:]) / 2])
         return cells
 
     def _simple_parts(self, node: s.Expression) -> list[s.Expression]:
         """Those that are about one variable, and whose truth changes only at its marks."""
-        tests = [node] if isinstance(node, s.Is) else [part for part in s.walk(node) if not isinstance(part, (s.Logic, float))]
-        is_plain = all(isinstance(p, s.Is) or (isinstance(p, s.Reference) and p.term is None) or as_threshold(p) for p in tests)
+        tests = (
+            [node]
+            if isinstance(node, s.Is)
+            else [part for part in s.walk(node) if not isinstance(part, (s.Logic, float))]
+        )
+        is_plain = all(
+            isinstance(p, s.Is) or (isinstance(p, s.Reference) and p.term is None) or as_threshold(p) for p in tests
+        )
         if is_plain and len(names := s.variables_in(node)) == 1:
             variable = self.landmarks.spec.variables[names[0]]
             is_graded = variable.is_output and any(isinstance(part, s.Is) for part in tests)
-            return [] if is_graded or (self.is_crisp and variable.members and any(isinstance(p, s.Is) for p in tests)) else [node]
+            return (
+                []
+                if is_graded or (self.is_crisp and variable.members and any(isinstance(p, s.Is) for p in tests))
+                else [node]
+            )
         is_joint = isinstance(node, s.Logic) and node.operator in ("and", "or")
         return [part for operand in s.operands_of(node) for part in self._simple_parts(operand)] if is_joint else []
 
@@ -91,14 +110,18 @@ class Boxes:
         parts = [self._alternatives(operand) for operand in node.operands]
         if None in parts:
             return None
-        boxes, is_exact = _intersection(parts) if node.operator == "and" else ([box for part in parts for box in part or ()], True)
+        boxes, is_exact = (
+            _intersection(parts) if node.operator == "and" else ([box for part in parts for box in part or ()], True)
+        )
         return boxes if is_exact else None
 
     @staticmethod
     def _by_cell(masks: list[int], count: int) -> list[int]:
         distinct = {mask: at for at, mask in enumerate(dict.fromkeys(masks))}
         size = (count + 7) // 8
-        packed = np.frombuffer(b"".join((mask & (1 << count) - 1).to_bytes(size, "little") for mask in distinct), np.uint8)
+        packed = np.frombuffer(
+            b"".join((mask & (1 << count) - 1).to_bytes(size, "little") for mask in distinct), np.uint8
+        )
         table = np.unpackbits(packed.reshape(-1, size), axis=1, bitorder="little").T
         which = np.array([distinct[mask] for mask in masks], np.intp)
         return [_bits(table[cell][which]) for cell in range(count)]
@@ -106,10 +129,16 @@ class Boxes:
     def _hardest_cells(self, name: str, allowed: int) -> list[tuple[int, int]]:
         """(cell, boxes there), leaving out any cell that has all the boxes of another."""
         if (name, allowed) not in self._choices:
-            first = {boxes: cell for cell, boxes in reversed(list(enumerate(self._allowing[name]))) if allowed >> cell & 1}
+            first = {
+                boxes: cell for cell, boxes in reversed(list(enumerate(self._allowing[name]))) if allowed >> cell & 1
+            }
             kept = [(cell, boxes) for boxes, cell in first.items()]
             if len(kept) <= 200:
-                kept = [(cell, boxes) for cell, boxes in kept if not any(other != boxes and other & boxes == other for other in first)]
+                kept = [
+                    (cell, boxes)
+                    for cell, boxes in kept
+                    if not any(other != boxes and other & boxes == other for other in first)
+                ]
             self._choices[name, allowed] = sorted(kept)
         return self._choices[name, allowed]
 
@@ -138,7 +167,9 @@ class Boxes:
                 continue  # some rule needs nothing more, so all that is left is covered
             seen.add(state)
             name = max(open_tests, key=lambda name: open_tests[name].bit_count())
-            branches = {alive & boxes: cell for cell, boxes in reversed(self._hardest_cells(name, within.get(name, -1)))}
+            branches = {
+                alive & boxes: cell for cell, boxes in reversed(self._hardest_cells(name, within.get(name, -1)))
+            }
             waiting += [(boxes, chosen | {name: cell}) for boxes, cell in branches.items()]
         yield None
 

@@ -45,7 +45,9 @@ class Context:
         """Rows with these values, and for every other input a middling one."""
         axes = self.landmarks.axes
         middling = {name: axes[name].marks[len(axes[name].marks) // 2] for name in self.inputs}
-        return self.landmarks.batch({name: np.array([point.get(name, value) for point in points]) for name, value in middling.items()})
+        return self.landmarks.batch(
+            {name: np.array([point.get(name, value) for point in points]) for name, value in middling.items()}
+        )
 
     def case(self, batch: Batch, row: int) -> Case:
         return self.landmarks.case(batch, row, self.inputs)
@@ -57,8 +59,12 @@ class Context:
         """Two rows, with the lowest and the highest answer that a search finds. None if an input's range is unknown."""
         if output not in self._extremes:
             names = self.spec.inputs_behind([output])
-            is_searchable = all(self.landmarks.axes[name].is_known for name in names) and not np.isnan(self.sample[output]).all()
-            self._extremes[output] = Batch.joined([self._climb(output, names, sign) for sign in (-1, 1)]) if is_searchable else None
+            is_searchable = (
+                all(self.landmarks.axes[name].is_known for name in names) and not np.isnan(self.sample[output]).all()
+            )
+            self._extremes[output] = (
+                Batch.joined([self._climb(output, names, sign) for sign in (-1, 1)]) if is_searchable else None
+            )
         return self._extremes[output]
 
     def _climb(self, output: str, names: list[str], sign: int) -> Batch:

@@ -29,7 +29,11 @@ def coverage(context: Context) -> Iterator[Diagnostic]:
         for output in flow.outputs:
             points: list[dict[str, float]] = []
             for group in (trees_of(model) if kind.ordered else [range(len(rules))]) if axes else ():
-                own = [rules[at] for at in group if rules[at].weight and any(c.variable == output for c in rules[at].conclusions)]
+                own = [
+                    rules[at]
+                    for at in group
+                    if rules[at].weight and any(c.variable == output for c in rules[at].conclusions)
+                ]
                 tested = [rule for rule in own if rule.form != "otherwise"]
                 if not tested:
                     continue
@@ -47,13 +51,18 @@ def _dead_rules(context: Context, rules: list[s.Rule], boxes: Boxes, is_ordered:
             break
         if not own:
             reached = [name for name in s.variables_in(rule.condition) if name in context.engine.stage_of]
-            spans = [f"{name} stays from {brief(boxes.cells[name].min())} to {brief(boxes.cells[name].max())}" for name in reached]
+            spans = [
+                f"{name} stays from {brief(boxes.cells[name].min())} to {brief(boxes.cells[name].max())}"
+                for name in reached
+            ]
             hint = listing(spans) or f"no possible value of {listing(s.variables_in(rule.condition))} meets it"
             found[id(rule)] = context.warn(rule, "this rule can never fire", hint)
         elif is_ordered and at and not any(True for box in own for _ in boxes.uncovered(box, at)):
             point = {name: float(boxes.cells[name][cells.bit_length() - 1]) for name, cells in own[0].items()}
             case = context.case_at(point) if point.keys() <= set(context.inputs) else None
-            found[id(rule)] = context.warn(rule, "this rule is never reached", "the rules above it take all its cases", case)
+            found[id(rule)] = context.warn(
+                rule, "this rule is never reached", "the rules above it take all its cases", case
+            )
     return found
 
 
@@ -62,7 +71,9 @@ def _gaps(context: Context, model: s.Model, output: str, points: list[dict[str, 
     reads, landmarks = context.spec.flows[model.name].reads[output], context.landmarks
 
     def unanswered(batch: Batch) -> np.ndarray:
-        return np.flatnonzero(np.isnan(batch[output]) & ~np.any([np.zeros(batch.size, bool), *map(batch.missing, reads)], axis=0))
+        return np.flatnonzero(
+            np.isnan(batch[output]) & ~np.any([np.zeros(batch.size, bool), *map(batch.missing, reads)], axis=0)
+        )
 
     batch = context.engine.run(landmarks.cases_only(context.filled(points))) if points else context.sample
     rows = unanswered(batch)
@@ -71,13 +82,19 @@ def _gaps(context: Context, model: s.Model, output: str, points: list[dict[str, 
     for shown, row in enumerate(rows[:_MOST_GAPS], 1):
         versions = context.engine.run(landmarks.shortened(batch, row, context.inputs))
         still = unanswered(versions)
-        one = versions.take(still[-1:] if batch is not context.sample else still[:1]) if len(still) else batch.take(np.array([row]))
+        one = (
+            versions.take(still[-1:] if batch is not context.sample else still[:1])
+            if len(still)
+            else batch.take(np.array([row]))
+        )
         one.notes = []
         context.engine.forward(one)
         cause = next((text for _, text in one.notes if text.endswith(output)), f"{output} has no answer")
         more = len(rows) - _MOST_GAPS if shown == _MOST_GAPS else 0
         hint = 'add a rule for it, or "otherwise"' if cause.startswith("no rule fires") else ""
-        message = f"{cause} when {_situation(context, one, reads)}" + (f" (and in at least {more} more places)" if more > 0 else "")
+        message = f"{cause} when {_situation(context, one, reads)}" + (
+            f" (and in at least {more} more places)" if more > 0 else ""
+        )
         yield context.warn(model, message, hint, context.case(one, 0))
 
 
@@ -86,7 +103,10 @@ def _situation(context: Context, row: Batch, names: tuple[str, ...]) -> str:
     parts = []
     for name in names:
         variable, value = context.spec.variables[name], context.landmarks.case(row, 0, [name])[name]
-        terms = Terms(context.spec, [(name, term.name) for term in variable.members if isinstance(term.definition, float) or shape_of(term)])
+        terms = Terms(
+            context.spec,
+            [(name, term.name) for term in variable.members if isinstance(term.definition, float) or shape_of(term)],
+        )
         matches = np.zeros((len(terms.leaves) + 1, 1))
         terms.match(row, matches)
         best = terms.leaves[int(matches.argmax())][1] if matches.max() > 0.5 else value
@@ -105,7 +125,9 @@ def bare_stretches(context: Context) -> Iterator[Diagnostic]:
         matches = np.empty((len(terms.leaves), len(places)))
         with np.errstate(all="ignore"):
             terms.match(context.landmarks.batch({owner: places}), matches)
-        is_curved = any((shape := shape_of(term)) and shape.function in ("gaussian", "bell", "sigmoid") for term in variable.members)
+        is_curved = any(
+            (shape := shape_of(term)) and shape.function in ("gaussian", "bell", "sigmoid") for term in variable.members
+        )
         edges = np.flatnonzero(np.diff(np.concatenate([[False], ~matches.any(axis=0) & (not is_curved), [False]])))
         for first, end in edges.reshape(-1, 2):
             low, high = (float(axis.marks[np.abs(axis.marks - x).argmin()]) for x in places[[first, end - 1]])

@@ -28,7 +28,11 @@ def _canonical(node: "s.Expression | None") -> object:
 
 
 def _said(conclusion: s.Conclusion) -> object:
-    return conclusion.formula if isinstance(conclusion, s.Assign) else frozenset(pair for pair in conclusion.degrees if pair[1])
+    return (
+        conclusion.formula
+        if isinstance(conclusion, s.Assign)
+        else frozenset(pair for pair in conclusion.degrees if pair[1])
+    )
 
 
 def repeats(context: Context) -> Iterator[Diagnostic]:
@@ -58,7 +62,9 @@ def _case_for(context: Context, rule: s.Rule) -> Case | None:
     for part in s.conjuncts(rule.condition):
         if len(names := s.variables_in(part)) == 1 and names[0] in context.inputs:
             marks = np.concatenate([context.landmarks.axes[names[0]].marks, context.landmarks.axes[names[0]].probes])
-            point[names[0]] = marks[np.argmax(values_of(part, context.landmarks.batch({names[0]: marks}), context.spec))]
+            point[names[0]] = marks[
+                np.argmax(values_of(part, context.landmarks.batch({names[0]: marks}), context.spec))
+            ]
     rows = context.sample.take(slice(None))
     for name, value in point.items():
         rows.set(name, value)
@@ -73,17 +79,33 @@ def unused(context: Context) -> Iterator[Diagnostic]:
         if lacks_rules(spec, model):
             yield context.warn(model, f"{name} has no rules yet", "write some, or grow them with: rulekit learn")
     offered = {name for flow in spec.flows.values() for name in flow.candidates}
-    offered |= {name for promise in spec.promises for name in variables_of(promise)} | {v.like for v in spec.inputs + spec.outputs}
+    offered |= {name for promise in spec.promises for name in variables_of(promise)} | {
+        v.like for v in spec.inputs + spec.outputs
+    }
     for variable in spec.variables.values():
         name = variable.name
         if not variable.is_output and name not in spec.used_inputs:
-            yield from () if name in offered else [context.warn(variable, f"no rule reads {name}", "use it, or remove it")]
+            yield from (
+                () if name in offered else [context.warn(variable, f"no rule reads {name}", "use it, or remove it")]
+            )
         elif not variable.like and not any(name in (*flow.candidates, *flow.outputs) for flow in waiting):
             # An output's numbers also mark its scale, whether or not a rule names them.
-            idle = [t for t in variable.members if (name, t.name) not in used and not (name in offered and variable.is_output)]
-            yield from (context.warn(term, f"no rule uses the term {term.name} of {name}") for term in idle[:_MOST_OF_A_KIND])
-            never = [c for c in variable.categories if (name, c) not in used] if variable.is_output and not spec.learned else []
-            yield from [context.warn(variable, f"no rule gives {name} the class {listing(never, 'or')}")] if never else ()
+            idle = [
+                t
+                for t in variable.members
+                if (name, t.name) not in used and not (name in offered and variable.is_output)
+            ]
+            yield from (
+                context.warn(term, f"no rule uses the term {term.name} of {name}") for term in idle[:_MOST_OF_A_KIND]
+            )
+            never = (
+                [c for c in variable.categories if (name, c) not in used]
+                if variable.is_output and not spec.learned
+                else []
+            )
+            yield from (
+                [context.warn(variable, f"no rule gives {name} the class {listing(never, 'or')}")] if never else ()
+            )
     for model in spec.models.values():
         for line in (member for member in model.members if isinstance(member, s.Attribute)):
             if key(line.variable) not in map(key, (*spec.flows[model.name].inputs, *spec.flows[model.name].candidates)):
@@ -98,24 +120,47 @@ def misleading_weights(context: Context) -> Iterator[Diagnostic]:
         if not lines or not KINDS[model.kind].grades:
             continue
         weights = {variable: lines[variable].weight if variable in lines else 1.0 for variable in inputs}
-        joined = {variable for rule in model.rules if len(s.conjuncts(rule.condition)) > 1 for variable in s.variables_in(rule.condition)}
-        lighter = [v for v in inputs if weights[v] < max(weights.values()) and v not in joined and context.spec.variables[v].members]
+        joined = {
+            variable
+            for rule in model.rules
+            if len(s.conjuncts(rule.condition)) > 1
+            for variable in s.variables_in(rule.condition)
+        }
+        lighter = [
+            v
+            for v in inputs
+            if weights[v] < max(weights.values()) and v not in joined and context.spec.variables[v].members
+        ]
         if lighter:
             lightest = min(lighter, key=weights.__getitem__)
-            marks = np.unique([x for term in context.spec.variables[lightest].members for x in s.walk(term.definition) if isinstance(x, float)])
+            marks = np.unique(
+                [
+                    x
+                    for term in context.spec.variables[lightest].members
+                    for x in s.walk(term.definition)
+                    if isinstance(x, float)
+                ]
+            )
             half = 0.5 ** (weights[lightest] / max(weights.values()))
             yield context.warn(
                 lines.get(lightest) or next(iter(lines.values())),
                 f"the smaller weight makes {listing(lighter)} count for more, not less: a half match of {lightest} fires at {brief(half, 2)}",
                 "in rules with one condition, weigh the rules instead",
-                context.case_at({} if context.landmarks.axes[lightest].is_discrete else {lightest: float(marks[:2].mean())}),
+                context.case_at(
+                    {} if context.landmarks.axes[lightest].is_discrete else {lightest: float(marks[:2].mean())}
+                ),
             )
 
 
 def narrow_ranges(context: Context) -> Iterator[Diagnostic]:
     for output in context.spec.outputs:
         limits = output.between
-        if not limits or output.categories or output.name not in context.engine.stage_of or not np.isfinite(limits).all():
+        if (
+            not limits
+            or output.categories
+            or output.name not in context.engine.stage_of
+            or not np.isfinite(limits).all()
+        ):
             continue
         if (rows := context.extremes(output.name)) is not None:
             reached, slack = rows[output.name], (limits[1] - limits[0]) / 200
@@ -123,4 +168,6 @@ def narrow_ranges(context: Context) -> Iterator[Diagnostic]:
                 spans = (" to ".join(brief(end, 3) for end in ends) for ends in (reached, limits))
                 message = "{} only reaches {}, though it is declared from {}".format(output.name, *spans)
                 end = int(reached[1] < limits[1] - slack)
-                yield context.warn(output, message, f"the {('lowest', 'highest')[end]} is at the case below", context.case(rows, end))
+                yield context.warn(
+                    output, message, f"the {('lowest', 'highest')[end]} is at the case below", context.case(rows, end)
+                )

@@ -13,7 +13,9 @@ from rulekit.model.spec import Spec
 def annotate(source: Source, spec: Spec, introduction: Sequence[str]) -> str:
     """Puts the inputs in the order that the rules use them, the unused ones apart, and a heading over each group of rules."""
     text = source.text
-    inputs = [statement for statement in spec.statements if isinstance(statement, s.Variable) and not statement.is_output]
+    inputs = [
+        statement for statement in spec.statements if isinstance(statement, s.Variable) and not statement.is_output
+    ]
     for model in reversed([statement for statement in spec.statements if isinstance(statement, s.Model)]):
         groups = [(name, next(rules)) for name, rules in groupby(model.rules, _sole_input)]
         for name, rule in reversed(groups) if len(groups) > 1 and all(name for name, _ in groups) else ():

@@ -72,22 +72,36 @@ def rank(trials: Sequence[Trial], output: str, seed: int, clock: Clock) -> list[
             trial.verdict = error.diagnostics[0].message
         finished += [] if trial.verdict else [trial]
     finished.sort(key=lambda trial: trial.loss)
-    equals = sorted((trial for trial in finished if trial.behind(finished[0]) < _EQUAL), key=lambda trial: np.mean(trial.sizes))
+    equals = sorted(
+        (trial for trial in finished if trial.behind(finished[0]) < _EQUAL), key=lambda trial: np.mean(trial.sizes)
+    )
     return list({id(trial): trial for trial in (*equals, *finished, *trials)}.values())
 
 
-def _run(trial: Trial, data: Dataset, folds: list[tuple[Floats, Floats]], output: str, leader: Trial | None, seed: int, clock: Clock) -> None:
+def _run(
+    trial: Trial,
+    data: Dataset,
+    folds: list[tuple[Floats, Floats]],
+    output: str,
+    leader: Trial | None,
+    seed: int,
+    clock: Clock,
+) -> None:
     recipes, parts, started = plan(trial.spec, list(data.targets)), [], time.time()
     trial.verdict = "" if folds else "too few rows to judge"
     for index, (training, tested) in enumerate(folds):
-        learned = fit(trial.spec, data.weighted(training), recipes, seed, clock.part(index, len(folds), share_time=False).quiet())
+        learned = fit(
+            trial.spec, data.weighted(training), recipes, seed, clock.part(index, len(folds), share_time=False).quiet()
+        )
         if clock.left <= 0:
             trial.verdict = "out of time"
             return
         held = data.weighted(tested)
         said, actual = predictions(learned, held)[output], held.targets[output]
         # The squared error steadies the count of wrong classes, which alone is too noisy to choose by.
-        trial.losses.append(squared_errors(said, actual, held.weights) + (0 if said.support is None else said.values != actual))
+        trial.losses.append(
+            squared_errors(said, actual, held.weights) + (0 if said.support is None else said.values != actual)
+        )
         trial.weights.append(held.weights)
         trial.sizes.append(size_of(learned))
         trial.seconds = (time.time() - started) / len(trial.sizes)
@@ -98,4 +112,6 @@ def _run(trial: Trial, data: Dataset, folds: list[tuple[Floats, Floats]], output
     if parts:
         support = None if parts[0][0].support is None else np.hstack([said.support for said, _ in parts])  # type: ignore[misc]
         pooled = Predictions(np.concatenate([said.values for said, _ in parts]), support)
-        trial.score = headline(pooled, np.concatenate([actual for _, actual in parts]), np.concatenate(trial.weights))["score"]
+        trial.score = headline(pooled, np.concatenate([actual for _, actual in parts]), np.concatenate(trial.weights))[
+            "score"
+        ]

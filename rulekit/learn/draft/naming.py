@@ -12,7 +12,22 @@ _TAKEN = ("note", "pi", "inf")
 #: Words whose order people agree on.
 _SCALES = (
     ("false", "no", "n", "f", "true", "yes", "y", "t"),
-    ("none", "lowest", "very_low", "low", "l", "middle", "medium", "moderate", "average", "m", "high", "h", "very_high", "highest"),
+    (
+        "none",
+        "lowest",
+        "very_low",
+        "low",
+        "l",
+        "middle",
+        "medium",
+        "moderate",
+        "average",
+        "m",
+        "high",
+        "h",
+        "very_high",
+        "highest",
+    ),
     ("very_poor", "bad", "poor", "fair", "average", "good", "very_good", "excellent"),
     ("never", "rarely", "sometimes", "often", "always"),
     ("strongly_disagree", "disagree", "neutral", "agree", "strongly_agree"),
@@ -43,7 +58,9 @@ def _identifier(heading: str, longest: int = _LONGEST) -> str:
     while len("_".join(words)) > longest and len(words) > 1:
         words.pop()
     name = "_".join(words)[:longest]
-    return "" if not name else f"x{name}" if name[0].isdigit() else name if write.name(name) == name else f"{name}_value"
+    return (
+        "" if not name else f"x{name}" if name[0].isdigit() else name if write.name(name) == name else f"{name}_value"
+    )
 
 
 def in_natural_order(categories: Iterable[str]) -> tuple[str, ...]:

@@ -43,9 +43,23 @@ class Skeleton:
         lines = ["rulekit 1", ""]
         for variable, column in self.survey.inputs:
             has_gaps = bool(np.isnan(column.values).any())
-            filled = replace(variable, default=column.typical) if (has_gaps or self.fills_all) and not reasons_around_gaps else variable
+            filled = (
+                replace(variable, default=column.typical)
+                if (has_gaps or self.fills_all) and not reasons_around_gaps
+                else variable
+            )
             lines.append(write.statement(filled))
-        return "\n".join([*lines, "", *(write.statement(line) for v in outputs for line in (v, *v.members)), *("\n" + model for model in models)]) + "\n"
+        return (
+            "\n".join(
+                [
+                    *lines,
+                    "",
+                    *(write.statement(line) for v in outputs for line in (v, *v.members)),
+                    *("\n" + model for model in models),
+                ]
+            )
+            + "\n"
+        )
 
     def model(self, name: str, kind: str, output: str, inputs: Sequence[str], steps: str = "", about: str = "") -> str:
         lines = [comment(about or KINDS[kind].summary), write.statement(s.Model(name, kind))]
@@ -62,21 +76,35 @@ class Skeleton:
         assert target
         if self.output.cuts or len(self.classes) < 3 or all(map(PLAIN_NUMBER.fullmatch, self.classes)):
             return self.output
-        lines = [line for _, p in self.survey.inputs for line in ([p.values == k for k in range(len(p.categories))] or [p.values])]
-        means = np.nan_to_num([[np.nanmean(line[target.values == k]) / (np.nanstd(line) or 1) for line in lines] for k in range(len(self.classes))])
+        lines = [
+            line
+            for _, p in self.survey.inputs
+            for line in ([p.values == k for k in range(len(p.categories))] or [p.values])
+        ]
+        means = np.nan_to_num(
+            [
+                [np.nanmean(line[target.values == k]) / (np.nanstd(line) or 1) for line in lines]
+                for k in range(len(self.classes))
+            ]
+        )
         scores = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[0][:, 0]
         order = np.argsort(scores * (np.sign(scores[-1] - scores[0]) or 1), kind="stable")
         return replace(self.output, categories=tuple(self.classes[at] for at in order))
 
     def grading(self, score: str) -> str:
         steps = f"references(points = {min(len(self.classes) + 3, 12)}), gradient"
-        return self.model(self.name("grading"), "belief", self.output.name, [score], steps, f"What each stretch of the {score} means.")
+        return self.model(
+            self.name("grading"), "belief", self.output.name, [score], steps, f"What each stretch of the {score} means."
+        )
 
     def scored(self, label: str, kind: str, steps: str = "") -> Candidate:
         """Classes that lie in a row: one model gives a score, and another turns that into classes."""
         score = position = s.Variable(self.name("score"), is_output=True)
         about = f"Places each case on a scale that runs through the classes. {KINDS[kind].summary}"
-        outputs, models = [self.ranked_classes(), score], [self.model(self.name("scoring"), kind, score.name, self.inputs, steps, about)]
+        outputs, models = (
+            [self.ranked_classes(), score],
+            [self.model(self.name("scoring"), kind, score.name, self.inputs, steps, about)],
+        )
         if KINDS[kind].grades:
             outputs.append(position := s.Variable(self.name("position"), is_output=True))
             about = comment("The score as one number, rather than as a belief in each grade.")
@@ -93,32 +121,53 @@ class Skeleton:
         names: list[str] = []
         for category in self.classes:
             names.append(unique("_".join(["for", *words_of(category)]), [*self.inputs, self.output.name, *names]))
-        outputs = [self.coded(name, self.classes, [int(c == own) for c in self.classes]) for name, own in zip(names, self.classes, strict=True)]
-        scoring = [comment("One formula for each class: near 1 for its members, near 0 for others."), f"model {self.name('scoring')} using formula"]
+        outputs = [
+            self.coded(name, self.classes, [int(c == own) for c in self.classes])
+            for name, own in zip(names, self.classes, strict=True)
+        ]
+        scoring = [
+            comment("One formula for each class: near 1 for its members, near 0 for others."),
+            f"model {self.name('scoring')} using formula",
+        ]
         scoring += [write.statement(s.Predict(tuple(names), tuple(self.inputs))), f"learn with {steps}"]
         choosing = [comment("The largest wins."), f"model {self.name('choosing')} using fuzzy"]
         for name, category in zip(names, self.classes, strict=True):
-            choosing.append(write.statement(s.Rule(s.Is(name, ("likely",)), (s.concluding(self.output.name, category),), fixed=True)))
+            choosing.append(
+                write.statement(
+                    s.Rule(s.Is(name, ("likely",)), (s.concluding(self.output.name, category),), fixed=True)
+                )
+            )
         outputs = [replace(output, members=(s.Term("likely", s.Call("sigmoid", (0.5, 6.0))),)) for output in outputs]
         return Candidate(label, self.text([self.output, *outputs], ["\n".join(scoring), "\n".join(choosing)], False))
 
-    def stacked(self, label: str, lower: Sequence[tuple[str, str, str, str]], top: str = "mars(degree = 1)") -> Candidate:
+    def stacked(
+        self, label: str, lower: Sequence[tuple[str, str, str, str]], top: str = "mars(degree = 1)"
+    ) -> Candidate:
         """`lower` holds each model's name, kind, steps and description."""
         output = self.ranked_classes() if self.classes else self.output
         outputs = [self.coded(self.name(name), output.categories, range(len(self.classes))) for name, *_ in lower]
-        models = [self.model(f"{v.name}_model", kind, v.name, self.inputs, steps, about) for v, (_, kind, steps, about) in zip(outputs, lower, strict=True)]
-        combined = self.coded(self.name("score"), output.categories, range(len(self.classes))) if self.classes else output
+        models = [
+            self.model(f"{v.name}_model", kind, v.name, self.inputs, steps, about)
+            for v, (_, kind, steps, about) in zip(outputs, lower, strict=True)
+        ]
+        combined = (
+            self.coded(self.name("score"), output.categories, range(len(self.classes))) if self.classes else output
+        )
         about = "Combines the models above. It is fitted to what they answer for rows that they have not seen."
-        models.append(self.model(self.name("combining"), "formula", combined.name, [v.name for v in outputs], top, about))
+        models.append(
+            self.model(self.name("combining"), "formula", combined.name, [v.name for v in outputs], top, about)
+        )
         if self.classes:
             outputs, models = [*outputs, combined], [*models, self.grading(combined.name)]
-        return Candidate(label, self.text([output, *outputs], models, all(kind in ("tree", "belief") for _, kind, *_ in lower)))
+        return Candidate(
+            label, self.text([output, *outputs], models, all(kind in ("tree", "belief") for _, kind, *_ in lower))
+        )
 
 
 _PAPERS_STACK = (
     ("small_tree", "tree", "cart(prune = one_se)", "A tree pruned as far as one standard error allows."),
     ("best_tree", "tree", "cart(prune = best)", "A tree pruned to its best size."),
-    ("small_bag", "tree", "bagging(trees = 15, max_leaves = 25)", "A bag of small trees."),
+    ("small_bag", "tree", "bagging(trees = 20, max_leaves = 25, predictors = all)", "A bag of small trees."),
     ("large_bag", "tree", "bagging(trees = 25, min_parent = 4, min_leaf = 2)", "A bag of large trees."),
 )
 
@@ -134,7 +183,9 @@ def _mars(draft: Skeleton) -> Iterator[Candidate]:
         steps = f"mars(degree = {degree})"
         yield draft.scored(label, "formula", steps) if draft.classes else draft.single(label, "formula", steps)
     if len(draft.classes) > 2 and not draft.output.cuts:
-        yield draft.per_class("mars for each class", f"mars(max_terms = {max(3, min(21, 58 // len(draft.classes) - 1))})")
+        yield draft.per_class(
+            "mars for each class", f"mars(max_terms = {max(3, min(21, 58 // len(draft.classes) - 1))})"
+        )
 
 
 def _auto(draft: Skeleton) -> Iterator[Candidate]:
@@ -167,7 +218,12 @@ NEED_CLASSES = ("neurofuzzy", "bayes")
 
 def candidates(survey: Survey, kind: str, fills_all: bool = False) -> list[Candidate]:
     if survey.output is None and kind != "clusters":
-        raise RulekitError(f"a {kind} model needs a column to predict", "give --target, or group the rows with --kind clusters")
+        raise RulekitError(
+            f"a {kind} model needs a column to predict", "give --target, or group the rows with --kind clusters"
+        )
     if kind in NEED_CLASSES and survey.output and not survey.output.categories:
-        raise RulekitError(f'a {kind} model answers classes, but "{survey.output.heading}" is a number', "make classes of it with --cut")
+        raise RulekitError(
+            f'a {kind} model answers classes, but "{survey.output.heading}" is a number',
+            "make classes of it with --cut",
+        )
     return list(DRAFTS[kind](Skeleton(survey, fills_all)))

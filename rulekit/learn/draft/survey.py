@@ -80,10 +80,14 @@ def profile(table: Table, at: int, as_categories: bool = False) -> Profile:
     sizes, texts = np.bincount(which), [" ".join(cell_text(cell).split()) for cell in cells]
     numbers = np.array([(table.notation.number(c) if isinstance(c, str) else c) for c in cells], float)
     is_word = np.isnan(numbers) & np.array([bool(text) and key(text) not in NO_VALUE for text in texts])
-    is_code_list = len(cells) <= 10 and any(text[:1].isdigit() for text, word in zip(texts, is_word, strict=True) if word)
+    is_code_list = len(cells) <= 10 and any(
+        text[:1].isdigit() for text, word in zip(texts, is_word, strict=True) if word
+    )
     if not as_categories and not is_code_list and sizes[is_word].sum() <= sizes[~np.isnan(numbers)].sum() / 2:
         strays = {key(text): text for text, number in zip(texts, numbers, strict=True) if text and np.isnan(number)}
-        return Profile(heading, np.where(np.isfinite(numbers), numbers, np.nan)[which], strays=tuple(sorted(strays.values())))
+        return Profile(
+            heading, np.where(np.isfinite(numbers), numbers, np.nan)[which], strays=tuple(sorted(strays.values()))
+        )
     # Among words, "NA" may well be a region.
     labels = [number_text(float(text)) if PLAIN_NUMBER.fullmatch(text) and len(text) < 16 else text for text in texts]
     spelled: dict[str, str] = {}
@@ -112,21 +116,37 @@ def survey(table: Table, request: Request) -> Survey:
         reasons = reasons if all(doubts) else doubts
     remarks = []
     for reason in dict.fromkeys(filter(None, reasons)):
-        named = [f'"{p.heading}"' if p.heading else "a column" for p, own in zip(profiles, reasons, strict=True) if own == reason]
+        named = [
+            f'"{p.heading}"' if p.heading else "a column"
+            for p, own in zip(profiles, reasons, strict=True)
+            if own == reason
+        ]
         remarks.append(f"left out {listing(named)}: {reason}")
     profiles = [p for p, reason in zip(profiles, reasons, strict=True) if not reason]
     if not profiles:
         raise RulekitError("no column is left to learn from", "; ".join(remarks), table.name)
     names = variable_names([p.heading for p in (*filter(None, [target]), *profiles)])
-    output = target and replace(_variable(names.pop(0), target), is_output=True, cuts=tuple(request.cuts), codes=(), usual=None)
-    remarks += [f'"{p.heading}" also holds {listing(p.strays)}, read as empty' for p in profiles if 0 < len(p.strays) <= _MOST_CODES]
+    output = target and replace(
+        _variable(names.pop(0), target), is_output=True, cuts=tuple(request.cuts), codes=(), usual=None
+    )
+    remarks += [
+        f'"{p.heading}" also holds {listing(p.strays)}, read as empty'
+        for p in profiles
+        if 0 < len(p.strays) <= _MOST_CODES
+    ]
     return Survey([(_variable(name, p), p) for name, p in zip(names, profiles, strict=True)], output, target, remarks)
 
 
 def _variable(name: str, column: Profile) -> s.Variable:
     codes = tuple((stray, "empty") for stray in column.strays) if len(column.strays) <= _MOST_CODES else ()
     heading = None if heading_key(name) == heading_key(column.heading) else column.heading
-    return s.Variable(name, column=heading, usual=None if column.categories else _outwards(column.known), categories=column.categories, codes=codes)
+    return s.Variable(
+        name,
+        column=heading,
+        usual=None if column.categories else _outwards(column.known),
+        categories=column.categories,
+        codes=codes,
+    )
 
 
 def _outwards(values: Floats) -> tuple[float, float]:
@@ -134,7 +154,9 @@ def _outwards(values: Floats) -> tuple[float, float]:
     decimals = decimals_for(float(np.ptp(values)), 2)
     low, high = (round(float(end), decimals) for end in (values.min(), values.max()))
     unit = 10.0**-decimals
-    return round(low - unit * (low > values.min()), decimals) + 0.0, round(high + unit * (high < values.max()), decimals) + 0.0
+    return round(low - unit * (low > values.min()), decimals) + 0.0, round(
+        high + unit * (high < values.max()), decimals
+    ) + 0.0
 
 
 def _target(table: Table, at: int, request: Request) -> Profile:
@@ -144,14 +166,22 @@ def _target(table: Table, at: int, request: Request) -> Profile:
     heading, values = found.heading, np.unique(found.known)
     if len(values) < 2:
         held = f"only {found.typical}" if len(values) else "no values"
-        raise RulekitError(f'"{heading}" holds {held}, so there is nothing to learn', "a target needs two classes or more", table.name)
+        raise RulekitError(
+            f'"{heading}" holds {held}, so there is nothing to learn', "a target needs two classes or more", table.name
+        )
     if found.categories and (request.cuts or request.target_as == "number"):
         raise RulekitError(f'"{heading}" holds words such as "{found.categories[0]}", not numbers', file=table.name)
     if request.cuts:
         cuts = list(map(number_text, request.cuts))
         names = (f"below_{cuts[0]}", *(f"from_{cut}" for cut in cuts))
-        return Profile(heading, np.where(np.isnan(found.values), np.nan, np.searchsorted(request.cuts, found.values, "right")), names)
-    is_numbered = not (values % 1).any() and len(values) <= min(_MOST_NUMBERED_CLASSES * (1 + request.prefers_classes), max(2, len(found.known) / 3))
+        return Profile(
+            heading,
+            np.where(np.isnan(found.values), np.nan, np.searchsorted(request.cuts, found.values, "right")),
+            names,
+        )
+    is_numbered = not (values % 1).any() and len(values) <= min(
+        _MOST_NUMBERED_CLASSES * (1 + request.prefers_classes), max(2, len(found.known) / 3)
+    )
     if not found.categories and (request.target_as == "classes" or (request.target_as is None and is_numbered)):
         positions = np.where(np.isnan(found.values), np.nan, np.searchsorted(values, found.values))
         found = Profile(heading, positions, tuple(map(number_text, values)))
@@ -169,7 +199,11 @@ def _unusable(column: Profile) -> str:
         return "always the same" if len(known) else "empty"
     if len(known) < len(column.values) / 5:
         return "mostly empty"
-    return f"an identifier or free text, with over {MOST_CATEGORIES} different values" if len(column.categories) > MOST_CATEGORIES else ""
+    return (
+        f"an identifier or free text, with over {MOST_CATEGORIES} different values"
+        if len(column.categories) > MOST_CATEGORIES
+        else ""
+    )
 
 
 def _doubt(column: Profile, target: Profile | None, distinct_rows: int) -> str:
@@ -196,6 +230,8 @@ def _gives_away(column: Profile, target: Profile) -> bool:
         return False
     sizes = np.unique(y, return_counts=True)[1]
     arrangements = math.lgamma(len(y) + 1) - sum(math.lgamma(size + 1) for size in sizes[sizes > 1].tolist())
-    is_cut = np.count_nonzero(steps) == len(sizes) - 1 if target.categories else (steps >= 0).all() or (steps <= 0).all()
+    is_cut = (
+        np.count_nonzero(steps) == len(sizes) - 1 if target.categories else (steps >= 0).all() or (steps <= 0).all()
+    )
     is_looked_up = same_x.mean() > 0.75 and np.count_nonzero(~same_x) < 2 * len(sizes)
     return bool((is_cut or is_looked_up) and arrangements > math.log(10_000))

@@ -58,6 +58,8 @@ def descend(
         lower, upper = space.box(point)
         options = {"maxiter": max(1, (iterations - done) // rounds_left), "ftol": 1e-8, "gtol": 1e-7, "maxcor": 15}
         bounds = Bounds(lower / units, upper / units)
-        found = minimize(of_raw, point / units, jac=True, method="L-BFGS-B", bounds=bounds, options=options, callback=heard)
+        found = minimize(
+            of_raw, point / units, jac=True, method="L-BFGS-B", bounds=bounds, options=options, callback=heard
+        )
         point = space.project(normalised(found.x * units))
     return point

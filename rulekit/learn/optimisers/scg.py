@@ -12,7 +12,9 @@ from rulekit.learn.optimisers.quasi_newton import Differentiable
 _PROBE, _FIRST_DAMPING = 1e-4, 1e-6
 
 
-def scaled_conjugate_gradient(function: Differentiable, start: Floats, speedup: bool = False) -> Iterator[tuple[Floats, float]]:
+def scaled_conjugate_gradient(
+    function: Differentiable, start: Floats, speedup: bool = False
+) -> Iterator[tuple[Floats, float]]:
     """Yields the point and its value after each iteration, until the gradient vanishes."""
     w = start.copy()
     value, gradient = function(w)

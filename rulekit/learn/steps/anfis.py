@@ -21,7 +21,9 @@ def anfis(tuning: Tuning, epochs: int) -> None:
     if all(isinstance(said, Mamdani) for said in stage.conclusions.values()):
         raise RulekitError(f"anfis needs Sugeno rules, but those of {tuning.job.name} conclude shapes", "use gradient")
     values = {name: said for name, said in stage.conclusions.items() if isinstance(said, Values)}
-    slots = [slot for said in values.values() for numbers in (said.constants, said.coefficients) for slot in numbers.slots]
+    slots = [
+        slot for said in values.values() for numbers in (said.constants, said.coefficients) for slot in numbers.slots
+    ]
     space = tuning.space
     # A number with limits, or with an order to keep, is left to the gradient.
     linear = np.array([slot for slot in np.unique(slots) if space.upper[slot] - space.lower[slot] == np.inf], np.intp)
@@ -62,11 +64,15 @@ def _least_squares_step(tuning: Tuning, values: dict[str, Values], linear: Float
                 residuals = target.truth[0] - block[target.name]
                 root = np.sqrt(target.weights) * ~np.isnan(residuals)
                 blended = done.firings[target.name], done.working[target.name], done.evaluator
-                design = values[target.name].jacobian(*blended, stage.settings["defuzzify"] == "weighted_sum", len(x))[linear]
+                design = values[target.name].jacobian(*blended, stage.settings["defuzzify"] == "weighted_sum", len(x))[
+                    linear
+                ]
                 design *= rates
                 design *= root
                 gram += design @ design.T
                 pull += design @ (np.nan_to_num(residuals) * root)
     noise = error + tuning.floor
     gram += noise * tuning.prior.curvature(linear) + np.eye(len(linear)) * (1e-13 * np.trace(gram) + 1e-300)
-    return cho_solve(cho_factor(gram, check_finite=False), pull - noise * tuning.prior.slope(x)[linear], check_finite=False)
+    return cho_solve(
+        cho_factor(gram, check_finite=False), pull - noise * tuning.prior.slope(x)[linear], check_finite=False
+    )

@@ -6,13 +6,21 @@ from rulekit.language import syntax as s
 from rulekit.learn.job import Job, refuse_too_many
 from rulekit.learn.trees import Grower, Growth
 
-_USUAL_MOST_LEAVES, _USUAL_PREDICTORS = 256, 0.5
+_USUAL_MOST_LEAVES, _USUAL_PREDICTORS = 256, 0.75
 
 
-def bagging(job: Job, trees: int, min_parent: int, min_leaf: int, max_leaves: int | str, predictors: int | str, prune: str) -> None:
+def bagging(
+    job: Job, trees: int, min_parent: int, min_leaf: int, max_leaves: int | str, predictors: int | str, prune: str
+) -> None:
     """Trees on bootstrap samples, each split choosing among a random share of the predictors."""
-    share = _USUAL_PREDICTORS if isinstance(predictors, str) else min(predictors / len(job.inputs), 1.0)
-    growth = Growth(min_parent, min_leaf, _USUAL_MOST_LEAVES if isinstance(max_leaves, str) else max_leaves, prune, share)
+    share = (
+        {"auto": _USUAL_PREDICTORS, "all": 1.0}[predictors]
+        if isinstance(predictors, str)
+        else min(predictors / len(job.inputs), 1.0)
+    )
+    growth = Growth(
+        min_parent, min_leaf, _USUAL_MOST_LEAVES if isinstance(max_leaves, str) else max_leaves, prune, share
+    )
     most = trees * min(growth.max_leaves, len(job.data) / min_leaf) * len(job.outputs)
     refuse_too_many(most, "bagging", "ask for fewer trees, or lower max_leaves")
     growers = [Grower(job, output) for output in job.outputs]

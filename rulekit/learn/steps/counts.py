@@ -17,10 +17,14 @@ _POINTS = 5
 
 def counts(job: Job, smoothing: float) -> None:
     batch, read = job.rows(), job.spec.flows[job.name].inputs
-    unread = [name for name in job.varying_inputs(batch) if name not in read] if needs_growing(job.spec, job.model) else []
+    unread = (
+        [name for name in job.varying_inputs(batch) if name not in read] if needs_growing(job.spec, job.model) else []
+    )
     for output in job.outputs:
         _add_missing_rules(job, output, batch, unread)
-    members = [_counted(job, m, batch, smoothing) if isinstance(m, s.Rule) and not m.fixed else m for m in job.model.members]
+    members = [
+        _counted(job, m, batch, smoothing) if isinstance(m, s.Rule) and not m.fixed else m for m in job.model.members
+    ]
     job.spec = job.spec.replacing(replace(job.model, members=tuple(members)))
 
 
@@ -36,7 +40,9 @@ def _add_missing_rules(job: Job, output: s.Variable, batch: Batch, inputs: list[
 
 
 def _counted(job: Job, rule: s.Rule, batch: Batch, smoothing: float) -> s.Rule:
-    output = job.spec.variables[rule.condition.variable if isinstance(rule.condition, s.Is) else rule.conclusions[0].variable]
+    output = job.spec.variables[
+        rule.condition.variable if isinstance(rule.condition, s.Is) else rule.conclusions[0].variable
+    ]
     if output.name not in job.data.targets:
         return rule
     membership = indicators(job.data.targets[output.name], len(output.categories)) * job.data.weights[:, None]
@@ -47,7 +53,11 @@ def _counted(job: Job, rule: s.Rule, batch: Batch, smoothing: float) -> s.Rule:
     for said in rule.conclusions:
         variable = job.spec.variables[said.variable]
         written = {term for term, _ in said.degrees} if isinstance(said, s.Degrees) else set()
-        terms = variable.categories if variable.categories and written <= set(variable.categories) else tuple(t.name for t in variable.members)
+        terms = (
+            variable.categories
+            if variable.categories and written <= set(variable.categories)
+            else tuple(t.name for t in variable.members)
+        )
         tallies = match_tests(job, [s.Is(variable.name, (term,)) for term in terms], batch) @ weights + smoothing
         conclusions.append(_chances(said, terms, tallies) if tallies.any() or not written else said)
     return replace(rule, conclusions=tuple(conclusions))

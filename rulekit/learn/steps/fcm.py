@@ -14,7 +14,9 @@ def fcm(job: Job, clusters: int | str, fuzziness: float | None) -> None:
     start = clustering.written_centres()
     is_written = start is not None and clusters in ("auto", len(start)) and all(rule.span for rule in job.model.rules)
     if start is None or clusters not in ("auto", len(start)):
-        start = spread_centres(clustering.points, clustering.data.weights, clustering.count(clusters, find, softness), job.seed)
+        start = spread_centres(
+            clustering.points, clustering.data.weights, clustering.count(clusters, find, softness), job.seed
+        )
     centres, iterations = c_means(clustering.points, clustering.data.weights, start, softness)
     (clustering.move if is_written else clustering.write)(centres, fuzziness or written)
     job.remarks.append(f"fuzzy c-means settled on {len(centres)} clusters in {iterations} iterations")

@@ -19,14 +19,17 @@ from rulekit.model.kinds import KINDS
 _MOST_RULES, _FOLDS, _SAMPLE, _TRIAL_ITERATIONS = 12, 4, 2000, 40
 #: No width starts below this share of its input's deviation.
 _NARROWEST = 0.4
+_POOLING = 0.7
 #: A condition stays if it is worth this much log likelihood.
-_CONDITION_COST = 1.0
+_CONDITION_COST = 0.5
 
 
 def kmeans(job: Job, rules: int | str) -> None:
     if "near" in KINDS[job.model.kind].lines:
         clustering, fuzziness = Clustering(job), job.spec.settings(job.model)["fuzziness"]
-        count = clustering.count(rules, lambda points, weights, count: k_means(points, weights, count, job.seed), fuzziness)
+        count = clustering.count(
+            rules, lambda points, weights, count: k_means(points, weights, count, job.seed), fuzziness
+        )
         clustering.write(k_means(clustering.points, clustering.data.weights, count, job.seed), fuzziness)
         return
     job.tidy = _tidy
@@ -37,7 +40,7 @@ def _grow(job: Job, count: int) -> None:
     """Each class gets one rule, and the rest go to the classes with most rows for each rule."""
     refuse_too_many(count, "kmeans", "ask for fewer rules")
     names, values, data = job.complete()
-    deviations, rules = values.std(axis=1) + (values.std(axis=1) == 0), []
+    deviations, clusters = values.std(axis=1) + (values.std(axis=1) == 0), []
     for output in job.outputs:
         classes, sizes = np.unique(data.targets[output.name], return_counts=True)
         allotted = np.ones(len(classes), int)
@@ -49,10 +52,14 @@ def _grow(job: Job, count: int) -> None:
             centres = k_means(points, weights, int(wanted), job.seed)
             nearest = np.argmin([((points.T - centre) ** 2).sum(axis=1) for centre in centres], axis=0)
             for at in np.unique(nearest):
-                spread = np.sqrt(np.average((points.T[nearest == at] - centres[at]) ** 2, 0, weights[nearest == at]))
-                pairs = zip((centres[at] * deviations).tolist(), (np.hypot(spread, _NARROWEST) * deviations).tolist(), strict=True)
-                bumps = {name: Bump(*pair) for name, pair in zip(names, pairs, strict=True)}
-                rules.append(GaussianRule(bumps, (s.concluding(output.name, output.categories[position]),)))
+                variance = np.average((points.T[nearest == at] - centres[at]) ** 2, 0, weights[nearest == at])
+                clusters.append((centres[at], variance, s.concluding(output.name, output.categories[position])))
+    # Each cluster's own spread is a noisy estimate, so it is drawn towards that of all.
+    pooled, rules = np.mean([variance for _, variance, _ in clusters], axis=0), []
+    for centre, variance, conclusion in clusters:
+        widths = np.sqrt((1 - _POOLING) * variance + _POOLING * pooled + _NARROWEST**2)
+        bumps = map(Bump, (centre * deviations).tolist(), (widths * deviations).tolist())
+        rules.append(GaussianRule(dict(zip(names, bumps, strict=True)), (conclusion,)))
     write_rules(job, rules, merge=False)
 
 
@@ -91,7 +98,9 @@ def _tidy(job: Job, was_tuned: bool) -> None:
     is_open = np.array([not rule.fixed for rule in stage.rules])[:, None]
 
     def cost() -> float:
-        return data.evidence / 2 * math.log(objective.error(np.empty(0)) + 0.05) + _CONDITION_COST * np.count_nonzero(powers)
+        return data.evidence / 2 * math.log(objective.error(np.empty(0)) + 0.05) + _CONDITION_COST * np.count_nonzero(
+            powers
+        )
 
     about = np.array([s.variables_in(node)[0] for node in lines])
     whole_inputs = [is_open & (about == name) for name in reversed(job.inputs)]
@@ -105,7 +114,10 @@ def _tidy(job: Job, was_tuned: bool) -> None:
         else:
             powers[:] = before
     kept = [set(about[line > 0]) for line in powers[is_open[:, 0]]]
-    rules = [rule._replace(bumps={n: b for n, b in rule.bumps.items() if n in names}) for rule, names in zip(read_rules(job), kept, strict=True)]
+    rules = [
+        rule._replace(bumps={n: b for n, b in rule.bumps.items() if n in names})
+        for rule, names in zip(read_rules(job), kept, strict=True)
+    ]
     write_rules(job, rules, merge=True)
     _drop_common_conditions(job)
     _merge_repeats(job)
@@ -120,7 +132,11 @@ def _drop_common_conditions(job: Job) -> None:
     rules = read_rules(job)
     common = {name for name, bump in rules[0].bumps.items() if all(rule.bumps.get(name) == bump for rule in rules)}
     if common and len(rules) == len(job.model.rules) and all(rule.bumps.keys() - common for rule in rules):
-        write_rules(job, [rule._replace(bumps={n: b for n, b in rule.bumps.items() if n not in common}) for rule in rules], merge=True)
+        write_rules(
+            job,
+            [rule._replace(bumps={n: b for n, b in rule.bumps.items() if n not in common}) for rule in rules],
+            merge=True,
+        )
 
 
 def _merge_repeats(job: Job) -> None:
@@ -131,4 +147,6 @@ def _merge_repeats(job: Job) -> None:
             weights = said.setdefault((rule.condition, conclusion.variable), {})
             weights.update({name: round(weights.get(name, 0.0) + weight, 9) for name, weight in conclusion.degrees})
     job.clear()
-    job.add(s.Rule(condition, (s.Degrees(output, tuple(weights.items())),)) for (condition, output), weights in said.items())
+    job.add(
+        s.Rule(condition, (s.Degrees(output, tuple(weights.items())),)) for (condition, output), weights in said.items()
+    )

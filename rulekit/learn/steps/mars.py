@@ -7,7 +7,7 @@ from rulekit.learn.features import Features
 from rulekit.learn.job import Job
 from rulekit.learn.splines import Fit, Hinge, fit_splines
 
-_MOST_ROWS = 200_000
+_MOST_ROWS, _STACK_ROWS_A_TERM = 200_000, 200
 #: Rounding the coefficients may add this share to the error.
 _ROUNDING_COST = 1e-4
 
@@ -25,15 +25,35 @@ def mars(job: Job, max_terms: int | str, degree: int, in_sample: bool) -> None:
     formulas = []
     for output in (output for output in job.outputs if output.name not in closed):
         rows = np.flatnonzero(whole & ~np.isnan(data.targets[output.name]))
-        rows = rows if len(rows) <= _MOST_ROWS else np.sort(np.random.default_rng(job.seed).choice(rows, _MOST_ROWS, replace=False))
+        rows = (
+            rows
+            if len(rows) <= _MOST_ROWS
+            else np.sort(np.random.default_rng(job.seed).choice(rows, _MOST_ROWS, replace=False))
+        )
         features = Features(job.spec, names, batch.take(rows))
-        most = int(np.clip(2 * len(names) * degree + 11, 21, 41)) if isinstance(max_terms, str) else max_terms
+        most = _usual_terms(job, len(names), degree) if isinstance(max_terms, str) else max_terms
         owners, evidence = [name for name, _ in features.meanings], data.evidence * len(rows) / len(data)
-        fit = fit_splines(features.lines, owners, data.targets[output.name][rows], data.weights[rows], evidence, most, degree, job.clock.tick)
+        fit = fit_splines(
+            features.lines,
+            owners,
+            data.targets[output.name][rows],
+            data.weights[rows],
+            evidence,
+            most,
+            degree,
+            job.clock.tick,
+        )
         formulas.append(s.Rule(None, (s.Assign(output.name, _formula(fit, features)),), form="formula"))
         job.remarks.append(f"the formula for {output.name} has {len(fit.terms)} terms and a GCV R² of {fit.gcv_r2:.3f}")
     job.clear()
     job.add(formulas)
+
+
+def _usual_terms(job: Job, inputs: int, degree: int) -> int:
+    if job.out_of_fold and all(name in job.spec.answered_by for name in job.inputs):
+        # Lower models nearly agree, so a hinge between them needs many rows before it is more than chance.
+        return int(np.clip(job.data.evidence / _STACK_ROWS_A_TERM, 3, 11))
+    return int(np.clip(2 * inputs * degree**2 + 11, 21, 51))
 
 
 def _formula(fit: Fit, features: Features) -> s.Expression:
@@ -46,8 +66,13 @@ def _formula(fit: Fit, features: Features) -> s.Expression:
         rounded[0] = intercept + rounded @ offsets
         if ((fit.sensitivity @ (rounded - fit.coefficients)) ** 2).sum() < _ROUNDING_COST:
             break
-    order = sorted(range(1, len(fit.terms)), key=lambda at: (len(fit.terms[at]), sorted(hinge[:3] for hinge in fit.terms[at])))
-    terms = [(float(rounded[at]), tuple(_factor(h, features, len(fit.terms[at]) == 1) for h in fit.terms[at])) for at in order]
+    order = sorted(
+        range(1, len(fit.terms)), key=lambda at: (len(fit.terms[at]), sorted(hinge[:3] for hinge in fit.terms[at]))
+    )
+    terms = [
+        (float(rounded[at]), tuple(_factor(h, features, len(fit.terms[at]) == 1) for h in fit.terms[at]))
+        for at in order
+    ]
     return s.sum_of([(intercept + 0.0, ()), *terms])
 
 
@@ -60,4 +85,6 @@ def _factor(hinge: Hinge, features: Features, is_alone: bool) -> s.Expression:
         return x
     if hinge.direction < 0:
         return s.Call("max", (0.0, s.Chain(("+", "-"), (hinge.knot, x))))
-    return s.Call("max", (0.0, s.Chain(("+", "-" if hinge.knot > 0 else "+"), (x, abs(hinge.knot))) if hinge.knot else x))
+    return s.Call(
+        "max", (0.0, s.Chain(("+", "-" if hinge.knot > 0 else "+"), (x, abs(hinge.knot))) if hinge.knot else x)
+    )

@@ -7,7 +7,9 @@ from rulekit.learn.tuning import Tuning
 _MOST_SAMPLED_NUMBERS = 20_000_000
 
 
-def pcmaes(tuning: Tuning, generations: int, population: int | str, radius: float | str, distance: str, spread: float) -> None:
+def pcmaes(
+    tuning: Tuning, generations: int, population: int | str, radius: float | str, distance: str, spread: float
+) -> None:
     """P-CMA-ES-M. `spread` is the first step, as a share of each number's range."""
     if isinstance(population, int) and population * len(tuning.x) > _MOST_SAMPLED_NUMBERS:
         raise RulekitError(f"a population of {population:,} is too large for {len(tuning.x):,} numbers")

@@ -23,9 +23,19 @@ _ROWS_A_CELL = 5
 def references(job: Job, points: int | str, place: str, conditions: int | str) -> None:
     batch = job.rows()
     names = job.varying_inputs(batch)
-    if not names and not job.has_rules:  # the model before this one found nothing, so all that is known is the base rate
+    if (
+        not names and not job.has_rules
+    ):  # the model before this one found nothing, so all that is known is the base rate
         grades = {output.name: _grades(job, output) for output in job.outputs}
-        job.add([s.Rule(None, _conclusions(grades, job.data.weights @ np.hstack([d for _, d in grades.values()])), form="otherwise")])
+        job.add(
+            [
+                s.Rule(
+                    None,
+                    _conclusions(grades, job.data.weights @ np.hstack([d for _, d in grades.values()])),
+                    form="otherwise",
+                )
+            ]
+        )
         return
     open_rules = [rule for rule in job.model.rules if not rule.fixed]
     if open_rules:
@@ -39,12 +49,14 @@ def references(job: Job, points: int | str, place: str, conditions: int | str) -
     if not KINDS[job.model.kind].grades:
         grow_from_rows(job, points, place)
         return
-    rows = float(len(job.data))
+    rows = job.data.evidence
     if isinstance(conditions, str):  # a full grid can follow any surface, but needs few inputs and many rows
         conditions = 2 if len(names) == 2 and rows >= 16 * _ROWS_A_CELL and not open_rules else 1
     counts = dict.fromkeys(names, points) if isinstance(points, int) else _budget(job, names, batch, conditions)
     sizes = [len(job.spec.variables[name].members) or count for name, count in counts.items()]
-    refuse_too_many(math.prod(sizes[:conditions]) + sum(sizes[conditions:]), "references", "ask for fewer points or conditions")
+    refuse_too_many(
+        math.prod(sizes[:conditions]) + sum(sizes[conditions:]), "references", "ask for fewer points or conditions"
+    )
     tests = [divide(job, name, batch, count, place) for name, count in counts.items()]
     _grow(job, batch, [tests[:conditions], *([some] for some in tests[conditions:])])
 
@@ -53,11 +65,17 @@ def _budget(job: Job, names: list[str], batch: Batch, conditions: int) -> dict[s
     """How many points each input gets: more where it matters more, and no more than the rows and a reader can bear."""
     rows = job.data.evidence
     if conditions >= len(names) > 1:
-        return dict.fromkeys(names, int(np.clip(min(_MOST_RULES, rows / _ROWS_A_CELL) ** (1 / len(names)), 2, _MOST_POINTS)))
+        return dict.fromkeys(
+            names, int(np.clip(min(_MOST_RULES, rows / _ROWS_A_CELL) ** (1 / len(names)), 2, _MOST_POINTS))
+        )
     most = float(np.clip(math.sqrt(rows) / 2, 2, _MOST_POINTS))
     counts, left = {}, _MOST_RULES
     for name in names:
-        standing = (max(job.importance[name], 0) / 100) ** _FAVOUR if job.importance else min(1, (_MOST_RULES / len(names) - 3) / 4)
+        standing = (
+            (max(job.importance[name], 0) / 100) ** _FAVOUR
+            if job.importance
+            else min(1, (_MOST_RULES / len(names) - 3) / 4)
+        )
         count = round(min(3 + (most - 3) * max(standing, 0), most))
         left -= min(count, len(np.unique(batch[name][:2000])))
         if left >= 0 or not job.importance:
@@ -86,7 +104,10 @@ def _grow(job: Job, batch: Batch, grids: list[list[list[s.Is]]]) -> None:
     overall = weights @ truth / weights.sum()
     taken, grown = {rule.condition for rule in job.model.rules}, []
     for grid in grids:
-        totals = _totals([match_tests(job, tests, batch) for tests in grid], np.column_stack([truth, np.ones(len(truth))]) * weights[:, None])
+        totals = _totals(
+            [match_tests(job, tests, batch) for tests in grid],
+            np.column_stack([truth, np.ones(len(truth))]) * weights[:, None],
+        )
         nearby = totals
         for axis in (axis for axis, tests in enumerate(grid) if not job.spec.variables[tests[0].variable].categories):
             steps = np.arange(len(grid[axis]))
@@ -96,8 +117,14 @@ def _grow(job: Job, batch: Batch, grids: list[list[list[s.Is]]]) -> None:
         strength = math.sqrt(totals[..., -1].reshape(-1) @ ((means - overall) ** 2).sum(axis=1) / weights.sum())
         grown += [(s.joined("and", cell), mean, strength) for cell, mean in zip(product(*grid), means, strict=True)]
     strongest = max(strength for *_, strength in grown) or 1.0
-    weighted = ((condition, mean, max(short(strength / strongest, 1.0, 2), 0.05)) for condition, mean, strength in grown)
-    job.add(s.Rule(condition, _conclusions(grades, mean), weight) for condition, mean, weight in weighted if condition not in taken)
+    weighted = (
+        (condition, mean, max(short(strength / strongest, 1.0, 2), 0.05)) for condition, mean, strength in grown
+    )
+    job.add(
+        s.Rule(condition, _conclusions(grades, mean), weight)
+        for condition, mean, weight in weighted
+        if condition not in taken
+    )
 
 
 def _conclusions(grades: dict[str, tuple[tuple[str, ...], Floats]], means: Floats) -> tuple[s.Degrees, ...]:

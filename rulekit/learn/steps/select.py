@@ -33,25 +33,34 @@ def importances(features: Features, targets: Floats, data: Dataset, seed: int) -
     def forest(weights: Floats, leaf: int) -> list[DecisionTreeRegressor]:
         trees = []
         for _ in range(_TREES):
-            drawn = random.choice(len(weights), min(int(np.count_nonzero(weights)), _ROWS_A_TREE), p=weights / weights.sum())
+            drawn = random.choice(
+                len(weights), min(int(np.count_nonzero(weights)), _ROWS_A_TREE), p=weights / weights.sum()
+            )
             tree = DecisionTreeRegressor(min_samples_leaf=leaf, max_features=0.4, random_state=random.integers(2**31))
             trees.append(tree.fit(values[drawn], targets[drawn], check_input=bool(features.has_gaps)))
         return trees
 
     def errors(trees: list[DecisionTreeRegressor], rows: Floats, tested: Floats) -> Floats:
         said = sum(tree.tree_.predict(rows).reshape(len(rows), -1) for tree in trees) / len(trees)
-        return ((said.reshape(-1, *targets[tested > 0].shape) - targets[tested > 0]) ** 2).sum(axis=2) @ tested[tested > 0]
+        return ((said.reshape(-1, *targets[tested > 0].shape) - targets[tested > 0]) ** 2).sum(axis=2) @ tested[
+            tested > 0
+        ]
 
     with config_context(skip_parameter_validation=True):
         grown = [[forest(training, leaf) for training, _ in folds] for leaf in _LEAF_SIZES]
-    plain = np.array([[errors(trees, values[w > 0], w)[0] for trees, (_, w) in zip(some, folds, strict=True)] for some in grown])
+    plain = np.array(
+        [[errors(trees, values[w > 0], w)[0] for trees, (_, w) in zip(some, folds, strict=True)] for some in grown]
+    )
     best = int(plain.sum(axis=1).argmin())
     growth = dict.fromkeys(features.inputs, 0.0)
     for name in features.inputs:
         for trees, (_, tested), before in zip(grown[best], folds, plain[best], strict=True):
             rows = values[tested > 0]
             repeats = max(1, min(5, 1000 // len(rows)))
-            shuffled, order = np.tile(rows, (repeats, 1)), np.concatenate([random.permutation(len(rows)) for _ in range(repeats)])
+            shuffled, order = (
+                np.tile(rows, (repeats, 1)),
+                np.concatenate([random.permutation(len(rows)) for _ in range(repeats)]),
+            )
             shuffled[:, features.columns_of(name)] = rows[:, features.columns_of(name)][order]
             growth[name] += float(errors(trees, shuffled, tested).mean() - before)
     top = max(*growth.values(), 1e-300)
@@ -62,9 +71,18 @@ def ranking(job: Job, batch: Batch | None = None) -> dict[str, float]:
     """`batch` holds the inputs, if not as the job's own rows do."""
     known = np.flatnonzero(~np.isnan(sum(job.data.targets[output.name] for output in job.outputs)))
     data = replace(job.data, batch=batch or job.rows()).take(known).at_most(_MOST_ROWS, job.seed)
-    features, targets = Features(job.spec, job.varying_inputs(data.batch) or job.inputs, data.batch), target_matrix(job.outputs, data)
+    features, targets = (
+        Features(job.spec, job.varying_inputs(data.batch) or job.inputs, data.batch),
+        target_matrix(job.outputs, data),
+    )
     # Drafts of several kinds, tried on the same folds, all ask the same question.
-    parts = features.lines, targets, data.weights, np.array([job.seed]), np.zeros(0) if data.groups is None else data.groups
+    parts = (
+        features.lines,
+        targets,
+        data.weights,
+        np.array([job.seed]),
+        np.zeros(0) if data.groups is None else data.groups,
+    )
     question = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest(), tuple(features.meanings)
     if question not in _remembered:
         if len(_remembered) > 32:
@@ -92,9 +110,15 @@ def _drop_other_inputs(job: Job) -> None:
     def reads(member: s.Node) -> set[str]:
         if not isinstance(member, s.Rule) or member.fixed:
             return {member.variable} if isinstance(member, s.Attribute) and not member.fixed else set()
-        return {c.variable for c in member.conclusions} if KINDS[model.kind].backwards else set(s.variables_in(member.condition))
+        return (
+            {c.variable for c in member.conclusions}
+            if KINDS[model.kind].backwards
+            else set(s.variables_in(member.condition))
+        )
 
-    if KINDS[model.kind].ordered or any(reads(member) & dropped and reads(member) - dropped for member in model.members):
+    if KINDS[model.kind].ordered or any(
+        reads(member) & dropped and reads(member) - dropped for member in model.members
+    ):
         return
     kept = replace(model, members=tuple(member for member in model.members if not reads(member) & dropped))
     if any(rule.condition is not None for rule in kept.rules):

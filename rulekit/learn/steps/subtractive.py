@@ -21,7 +21,9 @@ def subtractive(job: Job, radius: float | str) -> None:
         _grow_fuzzy_rules(job, radius)
         return
     clustering = Clustering(job)
-    centres, _ = within_count(clustering.points, clustering.data.weights, radius, _MOST_RULES if job.outputs else _MOST_LEVELS)
+    centres, _ = within_count(
+        clustering.points, clustering.data.weights, radius, _MOST_RULES if job.outputs else _MOST_LEVELS
+    )
     clustering.write(centres, job.spec.settings(job.model)["fuzziness"])
 
 
@@ -32,7 +34,9 @@ def _grow_fuzzy_rules(job: Job, radius: float | str) -> None:
     most = int(np.clip(len(data) / (_ROWS_A_NUMBER * (len(names) + 1)), 2, _MOST_RULES))
     joint = np.vstack([values, *(data.targets[output.name] for output in outputs)])
     classes = next((output for output in outputs if output.categories), None)
-    parts = [data.targets[classes.name] == k for k in np.unique(data.targets[classes.name])] if classes else [slice(None)]
+    parts = (
+        [data.targets[classes.name] == k for k in np.unique(data.targets[classes.name])] if classes else [slice(None)]
+    )
     rules = []
     for rows in parts:
         centres, used = within_count(joint[:, rows], data.weights[rows], radius, max(1, most // len(parts)))
@@ -44,9 +48,15 @@ def _grow_fuzzy_rules(job: Job, radius: float | str) -> None:
                 else s.Assign(v.name, s.sum_of([(x, ()), *((0.0, (s.Reference(name),)) for name in names)]))
                 for v, x in zip(outputs, centre[len(names) :], strict=True)
             )
-            rules.append(GaussianRule({n: Bump(c, w or 1.0) for n, c, w in zip(names, centre, widths.tolist(), strict=False)}, conclusions))
+            rules.append(
+                GaussianRule(
+                    {n: Bump(c, w or 1.0) for n, c, w in zip(names, centre, widths.tolist(), strict=False)}, conclusions
+                )
+            )
     write_rules(job, rules, merge=True)
-    distinct = {rule.condition: rule for rule in reversed(job.model.rules) if not rule.fixed}  # merging terms can make twins
+    distinct = {
+        rule.condition: rule for rule in reversed(job.model.rules) if not rule.fixed
+    }  # merging terms can make twins
     job.clear()
     job.add(reversed(distinct.values()))
     if "conjunction" not in dict(job.model.options):

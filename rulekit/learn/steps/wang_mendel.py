@@ -23,7 +23,7 @@ def grow_from_rows(job: Job, terms: int | str, place: str) -> None:
     batch = job.rows()
     names = job.varying_inputs(batch) or job.inputs
     if isinstance(terms, str):
-        terms = int(np.clip(min(_MOST_RULES, len(job.data) / 3) ** (1 / len(names)) + 1e-9, 2, _MOST_TERMS))
+        terms = int(np.clip(min(_MOST_RULES, job.data.evidence / 3) ** (1 / len(names)) + 1e-9, 2, _MOST_TERMS))
     tests = [divide(job, name, batch, max(2, min(terms, len(np.unique(batch[name][:2000])))), place) for name in names]
     best, strength = [], job.data.weights.copy()
     for some in tests:
@@ -39,7 +39,9 @@ def grow_from_rows(job: Job, terms: int | str, place: str) -> None:
     conditions = [s.joined("and", [some[at] for some, at in zip(tests, cell, strict=True)]) for cell in cells.tolist()]
     rules = [s.Rule(c, tuple(said[at] for said in verdicts)) for at, c in enumerate(conditions) if c not in taken]
     if len(cells) < np.prod([float(len(some)) for some in tests]):
-        rules.append(s.Rule(None, tuple(said[-1] for said in verdicts), because="no row was like this", form="otherwise"))
+        rules.append(
+            s.Rule(None, tuple(said[-1] for said in verdicts), because="no row was like this", form="otherwise")
+        )
     job.add(rules)
     job.spec = without_unused_terms(job.spec, bare)
 
@@ -49,7 +51,15 @@ def _verdicts(job: Job, output: s.Variable, rows: Floats, cell_of: Floats, stren
     actual = job.data.targets[output.name][rows]
     strength = np.where(np.isnan(actual), 0.0, strength) + 1e-300
     lines = indicators(actual, len(output.categories)).T if output.categories else np.nan_to_num(actual)[None]
-    means = np.array([[*np.bincount(cell_of, line * strength) / np.bincount(cell_of, strength), np.average(line, weights=strength)] for line in lines])
+    means = np.array(
+        [
+            [
+                *np.bincount(cell_of, line * strength) / np.bincount(cell_of, strength),
+                np.average(line, weights=strength),
+            ]
+            for line in lines
+        ]
+    )
     if output.categories:
         return [s.concluding(output.name, output.categories[at]) for at in means.argmax(axis=0)]
     if not any(map(places_of, output.members)):

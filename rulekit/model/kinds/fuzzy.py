@@ -28,7 +28,9 @@ def _check(model: s.Model, scope: Scope) -> None:
         if output.name not in is_mamdani and shapes and (span := range_of(output) or (0, 0))[0] >= span[1]:
             scope.error(output, f"{output.name} has no range to take a centroid over", "add: between LO and HI")
         if not output.categories and is_mamdani.setdefault(output.name, shapes) != shapes:
-            scope.error(conclusion, f"some rules give {output.name} a shape and others a number", "use one or the other")
+            scope.error(
+                conclusion, f"some rules give {output.name} a shape and others a number", "use one or the other"
+            )
         elif not shapes:
             check_class_or_number(conclusion, output, scope)
         if isinstance(conclusion, s.Degrees) and any(degree > 1 for _, degree in conclusion.degrees):

@@ -18,7 +18,7 @@ NEUROFUZZY = Kind(
     "Each rule describes a typical member of a class. The closer the case is to it, the more its classes count.",
     _check,
     lines=("if", "otherwise"),
-    growing="select, kmeans, scg",
+    growing="select(keep = 10), kmeans, scg",
     tuning="scg",
     weighted=True,
     degrees="free",

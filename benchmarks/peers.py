@@ -1,0 +1,137 @@
+"""The peers' side of each benchmark. It runs in their environments, where rulekit is not installed."""
+
+import itertools
+import pickle
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+from common import plain, timed
+
+
+def ferrifuzz_grading(rules, rows):
+    import ferrifuzz as ff
+
+    system, corners = ff.FuzzySystem(), [0, 0, 0.25, 0.5, 0.75, 1, 1]
+    for name in ("sem1", "sem2", "sem3", "performance"):
+        variable = ff.Variable(name, 0, 1)
+        for at, term in enumerate(("very_low", "low", "average", "high", "very_high")):
+            variable[term] = ff.mf.triangle(*corners[at : at + 3])
+        (system.add_output if name == "performance" else system.add_input)(variable)
+    for rule in rules:
+        system += rule
+    columns = dict(zip(("sem1", "sem2", "sem3"), np.array(rows).T.copy(), strict=True))
+    case = {name: float(column[0]) for name, column in columns.items()}
+    batch, answers = timed(lambda: system.compute_batch(columns)["performance"], 2)
+    return batch, answers, timed(lambda: [system(case) for _ in range(2000)])[0] / 2000
+
+
+def pyfuzzylite(fll, rows, one_at_a_time):
+    import fuzzylite
+
+    engine, rows = fuzzylite.FllImporter().from_string(fll), np.array(rows)
+
+    def answer(values):
+        for variable, value in zip(engine.input_variables, values.T, strict=True):
+            variable.value = value
+        engine.process()
+        return engine.output_variables[0].value
+
+    return timed(lambda: np.hstack([answer(row) for row in rows]) if one_at_a_time else answer(rows))
+
+
+def _desdeo(points, utilities, degrees):
+    from desdeo_brb import BRBModel, RuleBase
+
+    points, utilities = [np.array(own, float) for own in points], np.array(utilities, float)
+    cells = np.array(list(itertools.product(*(range(len(own)) for own in points))))
+    rules = RuleBase(
+        precedent_referential_values=points,
+        consequent_referential_values=utilities,
+        belief_degrees=np.array(degrees),
+        rule_weights=np.full(len(cells), 1 / len(cells)),
+        attribute_weights=np.ones(cells.shape),
+        rule_antecedent_indices=cells,
+    )
+    return BRBModel(points, utilities, rules)
+
+
+def desdeo_predict(points, utilities, degrees, rows):
+    model, rows = _desdeo(points, utilities, degrees), np.array(rows)
+    return timed(lambda: model.predict_values(rows))
+
+
+def desdeo_fit(points, utilities, degrees, rows, targets, all_rows):
+    model = _desdeo(points, utilities, degrees)
+    return timed(lambda: model.fit(np.array(rows), np.array(targets)), 1, False)[0], model.predict_values(
+        np.array(all_rows)
+    )
+
+
+def pycma_belief(matches, passed, start, generations):
+    """`matches` is rows x inputs x terms. The vector is each rule's two degrees and weight, then the attribute weights."""
+    import cma
+    import numba
+
+    @numba.njit
+    def loss(x, matches, passed):
+        inputs, terms = matches.shape[1:]
+        rules, total = inputs * terms, 0.0
+        powers, strengths = x[3 * rules :] / x[3 * rules :].max(), np.empty(rules)
+        for row in range(len(matches)):
+            for rule in range(rules):
+                match = matches[row, rule // terms, rule % terms]
+                strengths[rule] = x[2 * rules + rule] * match ** powers[rule // terms] if match > 0 else 0.0
+            yes, no, rest, activation = 1.0, 1.0, 1.0, strengths.sum() + 1e-300
+            for rule in range(rules):
+                if strengths[rule] > 0:
+                    w, belief = (
+                        strengths[rule] / activation,
+                        min(max((x[2 * rule] - x[2 * rule + 1] + 1) / 2, 0.0), 1.0),
+                    )
+                    yes, no, rest = yes * (w * belief + 1 - w), no * (1 - w * belief), rest * (1 - w)
+            total += ((yes - rest) / (yes + no - 2 * rest + 1e-300) - passed[row]) ** 2
+        return total / len(matches)
+
+    matches, passed = np.array(matches), np.array(passed, float)
+
+    def search():
+        strategy = cma.CMAEvolutionStrategy(start, 0.1, {"seed": 1, "verbose": -9, "bounds": [0, 1]})
+        for _ in range(generations):
+            samples = strategy.ask()
+            strategy.tell(samples, [loss(x, matches, passed) for x in samples])
+        return strategy.best.f
+
+    return timed(search, 2)
+
+
+def anfis_toolbox(rows, targets, test_rows, epochs):
+    from anfis_toolbox import ANFISRegressor
+
+    model = ANFISRegressor(n_mfs=2, mf_type="bell", epochs=epochs, random_state=0)
+    return timed(lambda: model.fit(np.array(rows), np.array(targets)), 1, False)[0], model.predict(np.array(test_rows))
+
+
+def skfuzzy_cmeans(rows, clusters):
+    from skfuzzy.cluster import cmeans
+
+    points = np.array(rows).T.copy()
+    spent, result = timed(lambda: cmeans(points, clusters, 2, 0.0, 30, seed=0), 2)
+    return spent / result[5]
+
+
+def ebm(rows, targets, folds, is_classes):
+    from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+    from sklearn.model_selection import cross_val_predict
+
+    model = (ExplainableBoostingClassifier if is_classes else ExplainableBoostingRegressor)(outer_bags=1, n_jobs=1)
+    return cross_val_predict(
+        model, np.array(rows), np.array(targets), cv=[tuple(map(np.array, fold)) for fold in folds]
+    )
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    job, arguments = pickle.loads((path := Path(sys.argv[1])).read_bytes())
+    path.write_bytes(pickle.dumps(plain(globals()[job](*arguments))))

@@ -1,0 +1,98 @@
+"""Reports, as a browser sees them."""
+
+import os
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import pytest
+from helpers import CASE_NAMES, CASES
+
+HOSTILE = "<script>alert(1)</script>"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.text = [], [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href", "xlink:href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture
+def hostile(folder):
+    """The exam, with a script for a student's name, a label, a class and a comment."""
+    rules = (folder / "exam.rules").read_text().replace("Attendance", HOSTILE).replace("Will this", HOSTILE)
+    (folder / "exam.rules").write_text(re.sub(r"\bfail\b", f'"{HOSTILE}$x$"', rules))
+    header, *rows = (folder / "exam.csv").read_text().replace("fail", f"{HOSTILE}$x$").splitlines()[:7]
+    rows[0], rows[1] = HOSTILE + rows[0][1:], "=1+1" + rows[1][1:]
+    (folder / "exam.csv").write_text("\n".join([header, *rows]))
+
+
+@pytest.mark.parametrize("options", [[], ["--cases", "--id", "synthetic_id", "--goal", "result is pass"]])
+def test_users_text_stays_text_and_nothing_is_fetched(options, hostile, cli, folder):
+    cli("report", "exam.rules", "exam.csv", *options, "-o", "report.html")
+    page = Page((folder / "report.html").read_text())
+    assert ("script" in page.tags, HOSTILE in page.text, page.tags.count("svg") >= 6) == (False, True, True)
+    assert all(link.startswith(("#", "data:")) for link in page.links)
+
+
+@pytest.mark.parametrize("name", CASE_NAMES)
+def test_every_kind_has_a_report_without_data(name, cli, folder):
+    cli("report", CASES / f"{name}.rules", "-o", "report.html")
+    assert {"What it does", "What the checker found", "The rules"} <= set(
+        Page((folder / "report.html").read_text()).text.splitlines()
+    )
+
+
+def test_where_chooses_the_cases(cli, folder):
+    cli(
+        "report",
+        "course.rules",
+        "course.csv",
+        "--cases",
+        "--id",
+        "Student",
+        "--where",
+        "letter is F",
+        "-o",
+        "report.html",
+    )
+    expected = re.findall(r"^(Student \d+),.*,F,", cli("run", "course.rules", "course.csv").stdout, re.MULTILINE)
+    assert re.findall("<h2>(.*)</h2>", (folder / "report.html").read_text()) == expected != []
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_a_browser_shows_the_names_and_prints_a_page_for_each_case(hostile, cli, folder):
+    cli(
+        "report",
+        "exam.rules",
+        "exam.csv",
+        "--cases",
+        "--id",
+        "synthetic_id",
+        "--goal",
+        "result is pass",
+        "-o",
+        "report.html",
+    )
+    browser = ["chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    browser += [
+        "--disable-background-networking",
+        "--disable-component-update",
+        f"--user-data-dir={folder / 'profile'}",
+    ]
+    browser += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    shown = subprocess.run(
+        [*browser, "--dump-dom", "report.html"], capture_output=True, text=True, timeout=120, check=True
+    ).stdout
+    assert ("<h2>&lt;script&gt;alert(1)&lt;/script&gt;</h2>" in shown, "<h2>=1+1</h2>" in shown) == (True, True)
+    subprocess.run([*browser, "--print-to-pdf=report.pdf", "report.html"], capture_output=True, timeout=120, check=True)
+    assert len(re.findall(rb"/Type /Page\b", (folder / "report.pdf").read_bytes())) == 1 + 6
