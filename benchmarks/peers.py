@@ -70,7 +70,7 @@ def desdeo_fit(points, utilities, degrees, rows, targets, all_rows):
 
 
 def pycma_belief(matches, passed, start, generations):
-    """`matches` is rows x inputs x terms. The vector is each rule's two degrees and weight, then the attribute weights."""
+    """`matches` is rows x inputs x terms. The vector holds degrees, rule weights and attribute weights."""
     import cma
     import numba
 

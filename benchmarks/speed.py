@@ -251,7 +251,8 @@ def commands():
         first = process(RULEKIT, "run", GRADING, small, XDG_CACHE_HOME=folder)
         report("`rulekit run`, 30 rows, nothing cached", first, "`import pandas`", pandas, 1 / 3)
         report("`rulekit --help`", process(RULEKIT, "--help"), "`import pandas`", pandas, 1)
-        script = f"import pandas; t = pandas.read_csv({str(large)!r}); t.assign(performance=t.sem1 / 7, note='').to_csv({str(out)!r}, index=False)"
+        script = f"import pandas; t = pandas.read_csv({str(large)!r}); "
+        script += f"t.assign(performance=t.sem1 / 7, note='').to_csv({str(out)!r}, index=False)"
         ours, theirs = (
             process(RULEKIT, "run", GRADING, large, "-o", out, repeats=2),
             process(sys.executable, "-c", script, repeats=2),

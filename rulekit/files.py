@@ -121,17 +121,14 @@ def write_bytes(path: PathLike, content: bytes) -> None:
 
 def write_over(path: PathLike, content: bytes, expected: Collection[bytes] = (), backup: bool = True) -> Path | None:
     """Replace a rule base, unless it no longer holds one of `expected`. Returns where the old text is kept."""
-    from filelock import FileLock
-
     target = Path(path).resolve()
     if not target.is_file():
         write_bytes(path, content)
         return None
-    lock = FileLock(target.with_name(f".{target.name}.lock"))
     with reporting("write", path), _draft(target) as (stream, draft):
         stream.write(content)
         _finish(stream)
-        with lock:
+        with _locked(target):
             old = target.read_bytes()
             if old == content:
                 return None
@@ -144,6 +141,18 @@ def write_over(path: PathLike, content: bytes, expected: Collection[bytes] = (),
                 raise RulekitError("this file was changed meanwhile, so it was left alone", "run again", str(path))
             os.replace(draft, target)
     return kept
+
+
+@contextmanager
+def _locked(target: Path) -> Iterator[None]:
+    from filelock import FileLock
+
+    with FileLock(marker := target.with_name(f".{target.name[:100]}.lock")):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # removed while it is held, so that it does not litter the user's folder
+                marker.unlink()
 
 
 def _next_backup(target: Path) -> Path:

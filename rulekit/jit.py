@@ -74,7 +74,7 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
     import numba
     from numba.extending import register_jitable
 
-    options = {"error_model": "numpy", "_nrt": False}
+    options: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
     with _lock:
         for plain in set(_helpers) - _registered:
             register_jitable(forceinline=True, **options)(plain)

@@ -15,7 +15,7 @@ AWKWARD = ["a:b", "<5>", "x\\", "R&D", "温度", "&lt;", "\\N", "{x|y}"]
 
 
 def texts_in(svg):
-    return [node.text for node in ET.fromstring(svg).iter() if node.tag.endswith("text")]
+    return [node.text.rstrip() for node in ET.fromstring(svg).iter() if node.tag.endswith("text")]
 
 
 def size_of(svg):
@@ -76,8 +76,10 @@ def test_every_kind_draws_in_every_format(name, tmp_path):
 
 
 def test_inputs_are_ranked_by_effect_and_not_by_attribute_weight():
-    text = """input a\nlo = 0\nhi = 1\ninput b like a\noutput y one of p, q\nmodel m using belief\nattribute b with weight 0.2
-        if a is lo then y is {p: 0.55, q: 0.45}\nif a is hi then y is {p: 0.45, q: 0.55}\nif b is lo then y is p\nif b is hi then y is q"""
+    text = """input a\nlo = 0\nhi = 1\ninput b like a\noutput y one of p, q\nmodel m using belief
+        attribute b with weight 0.2
+        if a is lo then y is {p: 0.55, q: 0.45}\nif a is hi then y is {p: 0.45, q: 0.55}
+        if b is lo then y is p\nif b is hi then y is q"""
     assert [given["name"] for given in rulekit.parse(text).explain({"a": 0, "b": 0}).to_dict()["inputs"]] == ["b", "a"]
 
 

@@ -84,12 +84,14 @@ def test_a_perfect_student_gets_eleven_twelfths_from_mamdani():
 
 
 def test_a_number_can_stand_in_when_no_mamdani_rule_fires():
-    text = "input x\nt = triangle(0, 1, 2)\noutput y\nu = triangle(4, 5, 6)\nmodel m using fuzzy\nif x is t then y is u\notherwise y = 0"
+    text = "input x\nt = triangle(0, 1, 2)\noutput y\nu = triangle(4, 5, 6)\nmodel m using fuzzy\n"
+    text += "if x is t then y is u\notherwise y = 0"
     assert rulekit.parse(text).predict(pd.DataFrame({"x": [0.5, 7]})).y.tolist() == pytest.approx([5, 0])
 
 
 def test_sugeno_variants():
-    text = "input x\na = 0\nb = 1\noutput y\nmodel m using fuzzy({})\nif x is a then y = 2\nif x is a then y = 2\nif x is b then y = 8"
+    text = "input x\na = 0\nb = 1\noutput y\nmodel m using fuzzy({})\nif x is a then y = 2\n"
+    text += "if x is a then y = 2\nif x is b then y = 8"
     options = ["", "defuzzify = weighted_sum", "average_over = values"]
     assert [rulekit.parse(text.format(one)).answer({"x": 0.5})["y"] for one in options] == [4, 6, 5]
 
@@ -115,7 +117,8 @@ def test_belief_matches_the_recursive_algorithm(seed):
         random.random(2),
     )
     conditions = ["a is lo and b is lo", "a is not lo and b is very hi", "a is hi or b is hi", "a is one of lo, hi"]
-    text = "input a\nlo = 0\nhi = 1\ninput b like a\noutput y one of p, q, r\nmodel m using belief\nattribute b with weight 0.5\n"
+    text = "input a\nlo = 0\nhi = 1\ninput b like a\noutput y one of p, q, r\nmodel m using belief\n"
+    text += "attribute b with weight 0.5\n"
     for condition, (p, q, r), weight in zip(conditions, degrees, weights, strict=True):
         text += f"if {condition} then y is {{p: {p}, q: {q}, r: {r}}} with weight {weight}\n"
     matches = np.array([(1 - a) * (1 - b) ** 0.5, a * b, a + b**0.5, 1])
@@ -126,7 +129,8 @@ def test_belief_matches_the_recursive_algorithm(seed):
 
 
 def test_interval_terms_give_one_rule_the_whole_say():
-    text = "input x between 0 and 10\nlo = interval(0, 5)\nhi = interval(5, 10)\noutput y\nbad = 0\ngood = 100\nmodel m using belief\n"
+    text = "input x between 0 and 10\nlo = interval(0, 5)\nhi = interval(5, 10)\noutput y\nbad = 0\ngood = 100\n"
+    text += "model m using belief\n"
     base = rulekit.parse(text + "if x is lo then y is {bad: 0.5, good: 0.25}\nif x is hi then y is good")
     assert [base.answer({"x": x})["y"] for x in (4.99, 5, 10)] == [37.5, 100, 100]
 
@@ -162,7 +166,8 @@ def test_only_rules_that_fire_are_visited():
 
 
 def test_a_row_far_from_every_neurofuzzy_rule_gets_its_nearest():
-    text = "input x\na = gaussian(0, 1)\nb = gaussian(1, 1)\noutput y one of p, q\nmodel m using neurofuzzy\nif x is a then y is p\nif x is b then y is q"
+    text = "input x\na = gaussian(0, 1)\nb = gaussian(1, 1)\noutput y one of p, q\nmodel m using neurofuzzy\n"
+    text += "if x is a then y is p\nif x is b then y is q"
     assert [rulekit.parse(text).answer({"x": x})["y"] for x in (-1e4, 1e4)] == ["p", "q"]
 
 

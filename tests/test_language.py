@@ -146,7 +146,8 @@ def test_format_keeps_meaning_and_comments_and_is_idempotent(path, data):
 
 
 def test_format_aligns_terms_rules_and_tables():
-    text = "INPUT a\nlo=0\nhigh=-1\ninput b like a\noutput y\nmodel m using fuzzy\ntable y\n|a\\b|lo|high|\n|lo|1||\n|high|20|3|"
+    text = "INPUT a\nlo=0\nhigh=-1\ninput b like a\noutput y\nmodel m using fuzzy\ntable y\n|a\\b|lo|high|\n"
+    text += "|lo|1||\n|high|20|3|"
     assert format_text(text).splitlines()[:3] == ["input a", "    lo   = 0", "    high = -1"]
     assert format_text(text).splitlines()[-3:] == [
         "        | a \\ b | lo | high |",

@@ -138,7 +138,8 @@ def test_a_promise_holds_against_the_data(steps):
 
 @pytest.mark.parametrize(("kind", "steps"), [("tree", "cart(max_leaves = 12)"), ("formula", "mars")])
 def test_grown_models_keep_promises_too(kind, steps):
-    text = f"input x0 between 0 and 10\ninput x1 like x0\noutput y\nmodel m using {kind}\npredict y from x0, x1\nlearn with {steps}\n"
+    text = f"input x0 between 0 and 10\ninput x1 like x0\noutput y\nmodel m using {kind}\n"
+    text += f"predict y from x0, x1\nlearn with {steps}\n"
     learned = rulekit.parse(text + "require y rises with x1").learn(noisy_table())
     assert learned.check() == []
     assert learned.lesson.scores[0].after > 0.5

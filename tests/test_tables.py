@@ -11,7 +11,8 @@ import rulekit
 from rulekit.tables.notation import Notation
 
 BASE = rulekit.parse(
-    'input mark from "Final Mark"\ninput town one of Zürich, "São Paulo", None\noutput y\nmodel m using formula\ny = mark + town'
+    'input mark from "Final Mark"\ninput town one of Zürich, "São Paulo", None\noutput y\n'
+    "model m using formula\ny = mark + town"
 )
 CLEAN = "id,Final Mark,town\n007,12.5,Zürich\n008,1234.25,São Paulo\n009,85,None\n"
 ANSWERS = [12.5, 1235.25, 87]

@@ -1,7 +1,6 @@
 """A table's rows as a rule base sees them: inputs, right answers, and which rows are copies."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -67,13 +66,14 @@ class Dataset:
             return self
         order = np.random.default_rng(seed).permutation(len(self))
         # Rare classes come first, so that none is lost.
-        rare = np.isin(self.strata()[order], [k for k, n in Counter(self.strata().tolist()).items() if n <= 20])
+        _, stratum, sizes = np.unique(self.strata(), return_inverse=True, return_counts=True)
+        rare = sizes[stratum[order]] <= 20
         return self.take(np.sort(order[np.argsort(~rare, kind="stable")[:size]]))
 
     def strata(self) -> Floats:
         """Folds are balanced over the last target if it has few values, as classes do."""
         values = np.nan_to_num(list(self.targets.values())[-1], nan=-1) if self.targets else np.zeros(len(self))
-        return values if len(np.unique(values[:5000])) <= 20 else np.zeros(len(self))
+        return values if len(np.unique(values[:: 1 + len(values) // 5000])) <= 20 else np.zeros(len(self))
 
     @cached_property
     def is_crowded(self) -> bool:
@@ -173,7 +173,7 @@ def target_names(spec: Spec, table: Table) -> list[str]:
 
 
 def gather(spec: Spec, table: Table, weights: Floats | None = None, learning: bool = False) -> Dataset:
-    """The rows that have a right answer. For learning, also with every input that a learner may pick, and no bad cell."""
+    """The rows that have a right answer. For learning: with every input that may be picked, and no bad cell."""
     candidates = [name for flow in spec.flows.values() for name in flow.candidates] if learning else []
     inputs = [v.name for v in spec.inputs if v.name in (*spec.used_inputs, *candidates)]
     batch = Inputs(spec, inputs).batch(table)
@@ -198,9 +198,8 @@ def gather(spec: Spec, table: Table, weights: Floats | None = None, learning: bo
             )
         usable &= ~bad
     if targets and (blank := usable & np.all([np.isnan(values) for values in targets.values()], axis=0)).any():
-        remarks.append(
-            f"left out {counted(int(blank.sum()), 'row')} with nothing under {listing(dict.fromkeys(spec.variables[n].heading for n in names))}"
-        )
+        headings = listing(dict.fromkeys(spec.variables[name].heading for name in names))
+        remarks.append(f"left out {counted(int(blank.sum()), 'row')} with nothing under {headings}")
         usable &= ~blank
     weights = np.ones(len(table)) if weights is None else weights
     usable &= weights > 0

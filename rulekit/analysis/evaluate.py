@@ -1,6 +1,5 @@
 """Scores a rule base as it stands."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from rulekit.analysis.data import Dataset, gather, group_numbers
 from rulekit.analysis.explain import final_outputs
 from rulekit.analysis.measures import Predictions, headline, measures
 from rulekit.diagnostics import RulekitError
-from rulekit.inference.batch import Batch, Indices
+from rulekit.inference.batch import Batch, Floats, Indices
 from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
 from rulekit.model.spec import Spec
@@ -29,12 +28,15 @@ def provenance(spec: Spec, table: Table) -> str:
     return "training" if dict(spec.learned.options).get("sha256") == digest else "other"
 
 
-def by_group(table: Table, column: str, rows: Indices, measure: Callable[[Any], Any]) -> dict[str, Any]:
-    """`measure` takes a mask over `rows`."""
+def by_group(
+    table: Table, column: str, rows: Indices, said: Predictions, actual: Floats, output: s.Variable
+) -> dict[str, Any]:
+    """The measures for each value of a column. `rows` are the table's rows that the answers belong to."""
     labels, which = group_numbers(table.column(column))
     if len(labels) > _MOST_GROUPS:
         raise RulekitError(f'"{column}" makes {len(labels):,} groups, and the limit is {_MOST_GROUPS}', file=table.name)
-    return {label or "(empty)": measure(which[rows] == at) for at, label in enumerate(labels) if at in which[rows]}
+    masks = ((label or "(empty)", which[rows] == at) for at, label in enumerate(labels))
+    return {label: measures(said.take(mask), actual[mask], output) for label, mask in masks if mask.any()}
 
 
 def evaluate(spec: Spec, engine: Engine, table: Table, by: str | None = None) -> dict[str, Any]:
@@ -49,9 +51,7 @@ def evaluate(spec: Spec, engine: Engine, table: Table, by: str | None = None) ->
         if output in final_outputs(spec):
             outputs[name]["importance"] = importance(engine, data, output)
         if by is not None:
-            outputs[name]["groups"] = by_group(
-                table, by, data.rows, lambda m, p=said, a=actual, o=output: measures(p.take(m), a[m], o)
-            )  # type: ignore[misc]
+            outputs[name]["groups"] = by_group(table, by, data.rows, said, actual, output)
     learned = spec.learned.source if spec.learned else None
     found = {"table": table.name, "rows": len(data), "seen": provenance(spec, table), "learned_from": learned, "by": by}
     return found | {"outputs": outputs, "remarks": [*table.remarks, *data.remarks]}
@@ -73,11 +73,8 @@ def importance(engine: Engine, data: Dataset, output: s.Variable) -> dict[str, d
     ):
         changed = engine.after(name).run(answered.with_variable_of(shuffled, name))
         growth["models" if name in spec.answered_by else "inputs"][name] = max(error(changed) - error(answered), 0.0)
-    return {
-        group: {
-            name: 100 * own[name] / (max(own.values()) or 1)
-            for name in sorted(own, key=lambda name, own=own: -own[name])
-        }  # type: ignore[misc]
-        for group, own in growth.items()
-        if own
-    }
+    return {group: _out_of_100(own) for group, own in growth.items() if own}
+
+
+def _out_of_100(sizes: dict[str, float]) -> dict[str, float]:
+    return {name: 100 * sizes[name] / (max(sizes.values()) or 1) for name in sorted(sizes, key=lambda n: -sizes[n])}

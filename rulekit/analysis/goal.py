@@ -124,7 +124,7 @@ class _Search:
 
     def trimmed(self, point: Floats) -> Floats:
         """Take back as much of each change as the goal allows."""
-        for at in np.flatnonzero(self.moved(point)):
+        for at in np.flatnonzero(self.moved(point)).tolist():
             undone = np.where(np.arange(len(point)) == at, self.now, point)
             point = self.smallest(np.vstack([undone, self.along(point, at), point]))[0]
         return point

@@ -95,7 +95,7 @@ def _by_class(predicted: Floats, actual: Floats, classes: tuple[str, ...]) -> di
 
     truth, said, labels = actual.astype(int), np.nan_to_num(predicted, nan=-1).astype(int), list(range(len(classes)))
     precision, recall, f1, counts = precision_recall_fscore_support(truth, said, labels=labels, zero_division=0)
-    present = np.isin(labels, [*truth, *said])
+    present = np.isin(labels, np.union1d(truth, said))
     per_class = {
         name: {
             "precision": float(precision[at]),

@@ -228,13 +228,11 @@ def _summaries(
             "noisy": None
             if own[0].noisy is None
             else headline(pooled([one.noisy for one in own]), actual, np.ones(len(actual)))["score"],
-            "size": None if own[0].size is None else float(np.mean([one.size for one in own])),
+            "size": None if own[0].size is None else sum(one.size or 0 for one in own) / len(own),
             "fit_seconds": float(np.median([one.seconds for one in own])),
         }
         if by is not None:
-            summaries[name]["groups"] = by_group(
-                arena.table, by, arena.data.rows[order], lambda m, said=said: measures(said.take(m), actual[m], output)
-            )  # type: ignore[misc]
+            summaries[name]["groups"] = by_group(arena.table, by, arena.data.rows[order], said, actual, output)
         # One loss for each distinct row, since neither copies nor repeated tests of a row are independent.
         loss = (
             (said.values != actual) * 1.0

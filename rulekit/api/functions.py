@@ -89,7 +89,7 @@ def examples() -> dict[str, str]:
 
 
 def copy_example(name: str, folder: PathLike = ".") -> list[Path]:
-    """Copy a bundled rule base and its synthetic sample. A file that is there already, and differs, is never replaced."""
+    """Copy a bundled rule base and its synthetic sample. A different file of that name is never replaced."""
     name = name.removesuffix(".rules")
     if name not in examples():
         raise RulekitError(f'there is no example "{name}"', suggest(name, examples()))

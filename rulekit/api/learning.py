@@ -169,7 +169,7 @@ def _recorded(spec: Spec, data: Dataset, table: Table, asked: Recipe, seed: int)
     earlier = spec.learned
     if steps := write.steps(asked) if restructures(asked) else earlier and dict(earlier.options).get("steps"):
         options["steps"] = steps
-    line = s.Learned(PurePath(table.name).name or "a table", tuple(options.items()), span=earlier and earlier.span)
+    line = s.Learned(PurePath(table.name).name or "a table", tuple(options.items()), span=s.span_of(earlier))
     return Spec(
         tuple(line if old is earlier else old for old in spec.statements) if earlier else (*spec.statements, line)
     )
@@ -257,11 +257,11 @@ def _scores(
     output, actual, weights = spec.variables[name], data.targets[name], data.weights
 
     def score(rows: str, old: dict[str, Predictions] | None, new: Predictions, trivial: Predictions) -> Score:
-        main, start = headline(new, actual, weights), old and headline(old[name], actual, weights)["score"]
+        main, start = headline(new, actual, weights), headline(old[name], actual, weights)["score"] if old else None
         baseline = headline(trivial, actual, weights)["score"]
         return Score(
             name, score_name(output), rows, start, main["score"], baseline, main["mse"], int(main["unanswered"])
-        )  # type: ignore[arg-type]
+        )
 
     scores = [score("training rows", before, after[name], Predictions.trivial(actual, weights, output, len(data)))]
     if validation:

@@ -86,11 +86,10 @@ def run(
         else read_parts(data, base.headings, sheet, decimal)
     )
     tally = _Tally(base.outputs)
-    write_answers(tally.passing(base.stream(parts)), sys.stdout.buffer if output in (None, "-") else output)  # type: ignore[arg-type]
+    write_answers(tally.passing(base.stream(parts)), sys.stdout.buffer if output in (None, "-") else output)
     if tally.unanswered:
-        tell(
-            f"warning: no answer for {tally.unanswered:,} of {counted(tally.rows, 'row')}; {'first, ' * (tally.unanswered > 1)}{tally.first}"
-        )
+        which = "first, " * (tally.unanswered > 1) + tally.first
+        tell(f"warning: no answer for {tally.unanswered:,} of {counted(tally.rows, 'row')}; {which}")
     finish(strict, tally.unanswered > 0)
 
 

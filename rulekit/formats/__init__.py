@@ -1,1 +1,1 @@
-"""Other tools' rule bases. Each format reads into a `System` and writes one; `importing` and `exporting` do the rest."""
+"""Other tools' rule bases. Each format reads and writes a `System`; `importing` and `exporting` do the rest."""

@@ -178,11 +178,8 @@ def system_of(spec: Spec, name: str) -> System:
     outputs = sorted(
         spec.outputs, key=lambda output: sum(spec.variables[own].is_output for own in spec.behind([output.name]))
     )
-    system = System(
-        _identifiers([name])[name],
-        *([exporter.variables[v.name] for v in group] for group in (spec.inputs, outputs)),
-        blocks,
-    )
+    given, answered = ([exporter.variables[v.name] for v in group] for group in (spec.inputs, outputs))
+    system = System(_identifiers([name])[name], given, answered, blocks)
     rules = [rule for model in spec.models.values() for rule in model.rules]
     dropped = {
         "promises": spec.promises,

@@ -17,7 +17,8 @@ _COMMENT = re.compile(r"(?://|#)[^\r\n]*|/\*.*?(?:\*/|\Z)|\(\*.*?(?:\*\)|\Z)|\uf
 _BLOCKS = "FUNCTION_BLOCK|FUZZIFY|DEFUZZIFY|RULEBLOCK"
 # FuzzyLite ends a rule at the line's end, and others with a semicolon.
 _STATEMENT = re.compile(
-    rf"(?:END_\w+|VAR_INPUT|VAR_OUTPUT|VAR)\b|(?:{_BLOCKS})\b[ \t]*[^\s;]*|[^\s;](?:[^;\r\n]|[\r\n](?![ \t]*(?:RULE\s|END_)))*",
+    rf"(?:END_\w+|VAR_INPUT|VAR_OUTPUT|VAR)\b|(?:{_BLOCKS})\b[ \t]*[^\s;]*"
+    r"|[^\s;](?:[^;\r\n]|[\r\n](?![ \t]*(?:RULE\s|END_)))*",
     re.IGNORECASE,
 )
 _OPERATORS = {"AND": "conjunction", "OR": "disjunction", "ACT": "implication"}

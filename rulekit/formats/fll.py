@@ -43,7 +43,7 @@ def read(text: str) -> System:
             case "term", Variable():
                 terms.append((owner, value, span))  # a linear term needs all of the inputs
             case "enabled", Block():
-                disabled += [] if _is_true(value, span) else [owner]  # type: ignore[list-item]
+                disabled += [] if _is_true(value, span) else [owner]
             case word, Variable() as variable:
                 _set_on_variable(variable, word, value, span)
             case word, Block() as block:

@@ -47,7 +47,7 @@ class _Importer:
             case s.Reference("pi") if "pi" not in self.names:
                 return math.pi
             case s.Reference(name) | s.State(name):
-                return replace(node, variable=self.names[self.known(name, self.names, "there is no variable", span)])  # type: ignore[type-var]
+                return replace(node, variable=self.names[self.known(name, self.names, "there is no variable", span)])
             case s.Is(name, (typed,)):
                 name, term = self.pair(name, typed, span)
                 return (
@@ -58,7 +58,7 @@ class _Importer:
         return s.with_operands(node, lambda part: self.renamed(part, span, block))
 
     def activation(self, output: str, term: str, block: Block, span: Span | None) -> s.Expression:
-        """FuzzyLite's chained rules read how far earlier rules fired a term, which is their conditions joined by `or`."""
+        """FuzzyLite's chained rules read how far earlier rules fired a term: their conditions joined by `or`."""
         earlier = [
             (rule, own)
             for rule, own in self.rules[output]
@@ -244,7 +244,8 @@ class _Importer:
                 low, high = declared[output.name].between or (-math.inf, math.inf)
                 if not low <= output.default <= high and not output.is_locked:
                     self.system.remarks.append(
-                        f"the default of {output.name} lies outside its range; in rulekit a row that fires no rule gets no answer"
+                        f"the default of {output.name} lies outside its range; "
+                        "in rulekit a row that fires no rule gets no answer"
                     )
                     continue
                 lines.append(
@@ -280,7 +281,7 @@ def _tables(rules: list[s.Rule], variables: dict[str, s.Variable]) -> list[str]:
             or len(s.conjuncts(rule.condition)) != len(axes)
         ):
             return []
-        cells[tuple(tests[name] for name in axes)] = rule.conclusions[0].degrees[0][0]  # type: ignore[union-attr]
+        cells[tuple(tests[name] for name in axes)] = rule.conclusions[0].degrees[0][0]
     terms = [
         [term for term in variables[name].term_names if any(cell[at] == term for cell in cells)]
         for at, name in enumerate(axes)

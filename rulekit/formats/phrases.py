@@ -114,7 +114,7 @@ def _parse(text: str, start: str, span: Span | None) -> Any:
         raise RefusalError(f"this {start} cannot be read {where}", span) from None
     except RefusalError as refusal:
         raise RefusalError(refusal.message, span, refusal.hint) from None
-    level = [node.condition if isinstance(node, s.Rule) else node]
+    level: list[Any] = [node.condition if isinstance(node, s.Rule) else node]
     for _ in range(DEEPEST_NESTING):
         level = [operand for part in level for operand in s.operands_of(part)]
     if level:
@@ -128,7 +128,7 @@ def read_rule(text: str, span: Span | None) -> s.Rule:
 
 
 def read_formula(text: str, span: Span | None) -> s.Expression:
-    return _parse(text, "formula", span)  # type: ignore[no-any-return]
+    return _parse(text, "formula", span)
 
 
 def read_number(text: str, span: Span | None) -> float:

@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
+# The names are for readers: NumPy's own annotations lose track of element types too often to be held to them.
+Floats: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[Any]
 Indices: TypeAlias = NDArray[Any]
 
 _PER_VARIABLE = ("support", "unassigned", "winner", "judged", "excused", "bad")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,8 +45,8 @@ class _Beliefs(Conclusions):
         super().tune(theta)
         self.totals = self.degrees.values.sum(axis=1)
 
-    def arguments(self, firing: Firing, known: Floats) -> tuple[Any, ...]:
-        return (*firing, self.weights.values, self.degrees.values, self.totals, known)
+    def arguments(self, firing: Firing, known: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats, Floats]:
+        return *firing, self.weights.values, self.degrees.values, self.totals, known
 
     @property
     def middle(self) -> float:
@@ -123,7 +123,7 @@ class BeliefStage(Stage):
         conditions, leaves = self.conditions, len(self.terms.leaves)
         matches, lacks_input = conditions.start(batch)
         evaluator = Evaluator(batch, self.terms, matches, _CONNECTIVES, self.theta)
-        unknown, missing = None, {}
+        unknown, missing = None, dict[str, Mask]()
         if lacks_input or batch.judged or self.terms.reads_outputs or conditions.elementary:
             unknown, missing = self._unknown_shares(batch)
             matches[:leaves] = np.nan_to_num(matches[:leaves]) + unknown[:leaves] / self._siblings

@@ -31,7 +31,7 @@ class Firing(NamedTuple):
         return cls(np.repeat(rules.astype(np.uint32), len(rows)), np.tile(rows, len(rules)), degrees.reshape(-1))
 
     def plus(self, rule: int, rows: Indices) -> "Firing":
-        added = np.full(len(rows), rule, np.uint32), rows.astype(np.uint32), np.ones(len(rows))
+        added = Firing(np.full(len(rows), rule, np.uint32), rows.astype(np.uint32), np.ones(len(rows)))
         return Firing(*(np.concatenate(pair) for pair in zip(self, added, strict=True)))
 
 
@@ -80,7 +80,7 @@ class Trie:
             self._room *= 2
         firing = Firing(rule[start:end], row[start:end], degree[start:end])
         if unknown is not None:
-            entries = np.flatnonzero(unknown.any(axis=0)[firing.row])
+            entries = np.flatnonzero(np.take(unknown.any(axis=0), firing.row))
             lines = self.lines[firing.rule[entries]]
             firing.degree[entries[(unknown[lines, firing.row[entries, None]] & (lines >= 0)).any(axis=1)]] = np.nan
         return firing

@@ -85,7 +85,7 @@ class FuzzyStage(Stage):
                     rows = firing.row[firing.rule == conclusions.fallback]
                     answers[rows] = done.evaluator.column(conclusions.stand_in)[rows]
                 if not self.answer_number(batch, output, answers):
-                    self.note_unanswered(batch, output, ~np.isnan(heights).any(axis=0))
+                    self.note_unanswered(batch, output, ~np.isnan(heights.sum(axis=0)))
             elif isinstance(conclusions, Values) and (self.is_summed or self.merging):
                 self._sugeno_variant(batch, done, output, firing)
             else:

@@ -27,7 +27,8 @@ _NEVER = -1e200
 def _unhedged(condition: s.Expression) -> tuple[s.Expression, float]:
     power = 1.0
     while isinstance(condition, s.Logic) and condition.operator in _POWERS:
-        condition, power = condition.operands[0], power * _POWERS[condition.operator]
+        power *= _POWERS[condition.operator]
+        condition = condition.operands[0]
     return condition, power
 
 

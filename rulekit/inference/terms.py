@@ -106,8 +106,8 @@ class Terms:
                 _Curves(shapes.CURVES.get(function, shapes.polyline), lines, self.source[lines], parameters)
             )
         self._of_variable: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        for (name, term), line in self.line.items():
-            self._of_variable[name].append((line, spec.variables[name].term_names.index(term)))
+        for (name, label), line in self.line.items():
+            self._of_variable[name].append((line, spec.variables[name].term_names.index(label)))
         #: Whether a learner can change these matches.
         self.free = self._corners.free or any(curves.parameters.free for curves in self._curves)
         self.reads_outputs = any(spec.variables[name].is_output for name in self._of_variable)

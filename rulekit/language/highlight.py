@@ -32,8 +32,8 @@ _OPERATOR_WORDS = ("and", "or", "not", "is", "very", "somewhat", "extremely")
 
 class RulesLexer(RegexLexer):
     name = "rulekit"
-    aliases: ClassVar[list[str]] = ["rulekit", "rules"]  # type: ignore[misc]
-    filenames: ClassVar[list[str]] = ["*.rules"]  # type: ignore[misc]
+    aliases: ClassVar[list[str]] = ["rulekit", "rules"]
+    filenames: ClassVar[list[str]] = ["*.rules"]
 
     tokens: ClassVar[dict[str, list[Any]]] = {
         "root": [

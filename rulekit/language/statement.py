@@ -52,7 +52,7 @@ class Grammar:
                 if kind == "NAME":
                     keyword = terminal.get(token.lower())
                     if keyword in states[stack[-1]] and _stands_as_keyword(keyword, tokens, at):
-                        token.type = keyword  # type: ignore[assignment]
+                        token.type = keyword
                 elif kind == "SIGN":
                     if token in TYPESET_SIGNS:
                         token = tokens[at] = word(TYPESET_SIGNS[token], token.span, kind)

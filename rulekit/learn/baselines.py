@@ -45,7 +45,8 @@ def _estimator(name: str, for_classes: bool, rows: int, seed: int) -> Any:
             {"min_samples_leaf": 5, "random_state": seed},
         ),
     }
-    return choices[name][for_classes](**choices[name][2])
+    regressor, classifier, options = choices[name]
+    return (classifier if for_classes else regressor)(**options)
 
 
 def fit_baseline(name: str, spec: Spec, output: s.Variable, data: Dataset, seed: int) -> Fitted:
@@ -94,7 +95,7 @@ def _size(model: Any, rows: int) -> int:
 def _extended_belief_rules(
     standard: Callable[[Batch], Floats], data: Dataset, actual: Floats, classes: int
 ) -> Callable[[Batch], Predictions]:
-    """Liu and others' EBRB: each training row is a rule, activated by how like a case's its belief distributions are."""
+    """Liu and others' EBRB: each training row is a rule, which fires as far as its beliefs are like a case's."""
     jit.always_compile()
     stored = standard(data.batch)
     low, span = stored.min(axis=0), np.maximum(np.ptp(stored, axis=0), 1e-12)

@@ -35,9 +35,10 @@ def k_means(points: Floats, weights: Floats, count: int, seed: int) -> Floats:
 def spread_centres(points: Floats, weights: Floats, count: int, seed: int) -> Floats:
     """A start for c-means: the best of a few short runs on a sample, each from rows that lie far apart."""
     random, step = np.random.default_rng(seed), 1 + len(weights) // _SAMPLE
-    points, weights, tried = np.ascontiguousarray(points[:, ::step]), weights[::step], []
+    points, weights = np.ascontiguousarray(points[:, ::step]), weights[::step]
+    tried: list[tuple[float, int, Floats]] = []
     for _ in range(4):
-        chosen, distances = [], np.ones(len(weights))
+        chosen, distances = list[Floats](), np.ones(len(weights))
         while len(chosen) < count and (chances := weights * distances).any():
             chosen.append(points[:, random.choice(len(weights), p=chances / chances.sum())])
             distances = np.minimum(distances if len(chosen) > 1 else np.inf, ((points.T - chosen[-1]) ** 2).sum(axis=1))
@@ -77,7 +78,7 @@ def subtractive_centres(points: Floats, weights: Floats, radius: float, most: in
     lengths = (unit**2).sum(axis=1)
     squared = np.maximum(lengths[:, None] + lengths - 2 * unit @ unit.T, 0)
     potential = np.exp(-4 / radius**2 * squared) @ weights
-    first, chosen = potential.max(), []
+    first, chosen = potential.max(), list[int]()
     while len(chosen) <= most and (peak := potential[at := int(potential.round(9).argmax())]) >= 0.15 * first:
         nearest = np.sqrt(squared[at, chosen].min(initial=np.inf))
         if peak > 0.5 * first or nearest / radius + peak / first >= 1:

@@ -35,11 +35,11 @@ class Features:
         return [at for at, (own, _) in enumerate(self.meanings) if own == name]
 
     def single_precision(self) -> Floats:
-        """Each value's rank, one row a case. Trees work in single precision, where ranks lose nothing and have no units."""
+        """Each value's rank, one row a case. Ranks have no units, and lose nothing in trees' single precision."""
         ranks = np.empty(self.lines.shape[::-1], np.float32)
         for at, line in enumerate(self.lines):
             ranks[:, at] = np.where(np.isnan(line), np.nan, np.unique(line, return_inverse=True)[1])
-        return ranks  # type: ignore[return-value]
+        return ranks
 
 
 def indicators(actual: Floats, classes: int) -> Floats:

@@ -77,7 +77,7 @@ class Guard:
         promise, rows = trial.promise, np.arange(answered.size)
         formula = promise.quantity if isinstance(promise, s.Monotone) else slack_of(claim_of(promise), self.spec)
         values = values_of(formula, answered, self.spec)
-        spread = np.ptp(np.nan_to_num(values, nan=np.nanmean(values))) if not np.isnan(values).all() else 0.0
+        spread = float(np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))) if len(values) else 0.0
         if isinstance(promise, s.Monotone):
             axis, rows = landmarks.axes[trial.along or ""], rows[rows % trial.length > 0]
             distance = (answered[trial.along or ""][rows] - answered[trial.along or ""][rows - 1]) / (

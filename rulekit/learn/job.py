@@ -73,7 +73,7 @@ class Job:
         return not lacks_rules(self.spec, self.model)
 
     def upstream(self, models: Sequence[str]) -> list[str]:
-        found, waiting = set(), list(models)
+        found, waiting = set[str](), list(models)
         while waiting:
             sources = set(self.spec.feeding(waiting.pop())) - found
             found |= sources

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from rulekit.inference.batch import Batch, Floats
+from rulekit.inference.batch import Batch, Floats, Indices
 from rulekit.inference.terms import Terms, leaves_in
 from rulekit.language import syntax as s
 from rulekit.learn.features import target_matrix
@@ -20,7 +20,7 @@ from rulekit.model.variables import category_numbers
 _POOLS = 256
 
 
-def ward(values: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
+def ward(values: Floats, weights: Floats, count: int) -> tuple[Floats, Indices]:
     """Ward's clustering of rising, distinct values. Returns each cluster's centre and first position.
 
     In one dimension only neighbours ever merge, so a heap of adjacent pairs does it in O(n log n).

@@ -157,7 +157,7 @@ def fit_splines(
     total = float(residual @ residual)
     terms: list[tuple[Hinge, ...]] = [()]
     parents: list[_Parent] = []
-    newcomers = [((), root)]
+    newcomers: list[tuple[tuple[Hinge, ...], Floats]] = [((), root)]
     while len(terms) < max_terms and keep_going(len(terms) / max_terms):
         by_row = np.ascontiguousarray(basis[: len(terms)].T) if newcomers else by_row
         for term, values in newcomers:

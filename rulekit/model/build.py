@@ -131,8 +131,8 @@ def _check_models(spec: Spec, scope: Scope, is_whole: bool) -> None:
                 model, f"{model.name} has no rules", 'add rules, or "predict OUTPUT from INPUT, ..." to learn them'
             )
     if not scope.faults:
-        for output in (output for output in spec.outputs if output.name not in spec.answered_by):
-            scope.error(output, f"no model answers {output.name}", "add a rule that concludes it, or remove it")
+        for idle in (output for output in spec.outputs if output.name not in spec.answered_by):
+            scope.error(idle, f"no model answers {idle.name}", "add a rule that concludes it, or remove it")
 
 
 def _check_cycles(spec: Spec, models: dict[str, s.Model], scope: Scope) -> None:

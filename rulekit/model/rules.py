@@ -64,7 +64,7 @@ class _Lines:
                 member = replace(member, outputs=names, inputs=tuple(dict.fromkeys(map(self.name, inputs))))
             case s.Learn(steps):
                 self.once("learn", '"learn with"')
-                member = replace(member, steps=resolve_steps(steps, self.kind and self.kind.name, self.scope))
+                member = replace(member, steps=resolve_steps(steps, self.kind.name if self.kind else None, self.scope))
         return member if self.scope.faults == faults else None
 
     def allow(self, line: str) -> None:

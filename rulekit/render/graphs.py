@@ -53,20 +53,21 @@ def bar(share: float, width: int = 48, colour: str = ACCENT) -> str:
     filled = round(min(max(share, 0.0), 1.0) * width)
     parts = ((filled, colour), (width - filled, FAINT))
     cells = "".join(f'<td fixedsize="true" width="{w}" height="7" bgcolor="{c}"></td>' for w, c in parts if w)
-    return f'<table border="0" cellspacing="0" cellpadding="0" fixedsize="true" width="{width}" height="7"><tr>{cells}</tr></table>'
+    size = f'fixedsize="true" width="{width}" height="7"'
+    return f'<table border="0" cellspacing="0" cellpadding="0" {size}><tr>{cells}</tr></table>'
 
 
-def card(rows: Iterable[Sequence[str]], border: int = 1, fill: str = "", colour: str = SOFT) -> str:
+def card(rows: Iterable[Sequence[str]], border: int = 1, fill: str = "", colour: str = SOFT, padding: int = 2) -> str:
     body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)
     filled = f' bgcolor="{fill}"' if fill else ""
-    return f'<<table style="rounded" border="{border}" color="{colour}" cellborder="0" cellspacing="2" cellpadding="2"{filled}>{body}</table>>'
+    spacing = f'cellborder="0" cellspacing="2" cellpadding="{padding}"'
+    return f'<<table style="rounded" border="{border}" color="{colour}" {spacing}{filled}>{body}</table>>'
 
 
 class Sketch:
     """Lines, areas and text in a box, in Graphviz's own drawing language. x and y run from 0 to 1."""
 
-    def __init__(self, left: float, bottom: float, width: float, height: float, is_svg: bool) -> None:
-        self.is_svg = is_svg
+    def __init__(self, left: float, bottom: float, width: float, height: float) -> None:
         self.left, self.bottom, self.width, self.height = left, bottom, width, height
         self.operations: list[str] = []
 
@@ -95,8 +96,7 @@ class Sketch:
         """`side` is -1 to start at the point, 0 to centre on it and 1 to end at it."""
         place, text = self._points([x], [y])[2:], printable(" ".join(text.split()))
         width = display_width(text) * size * 0.52
-        # Graphviz passes entities on to SVG, and leaves backslashes out of its count, which a space makes up for.
-        text = text.replace("&", "&amp;").replace("\\", "&#92;") if self.is_svg else text
+        # Graphviz leaves backslashes out of its count of bytes, which spaces make up for.
         self.operations.append(
             f"F {size} {self._text(FONT)} c {self._text(colour)} T {place} {side} {width:.0f} {self._text(text)}"
             + " " * text.count("\\")
@@ -156,19 +156,14 @@ class Diagram:
             for name, width, height, paint in self._plots:
                 node = graph.get_node(name)
                 x, y = map(float, node.attr["pos"].split(","))
-                sketch = Sketch(
-                    x - width / 2 + 8,
-                    y - float(node.attr["height"]) * 36 + 17,
-                    width - 16,
-                    height - 36,
-                    suffix == ".svg",
-                )
+                bottom = y - float(node.attr["height"]) * 36
+                sketch = Sketch(x - width / 2 + 8, bottom + 17, width - 16, height - 36)
                 paint(sketch)
                 operations += sketch.operations
             graph.graph_attr["_background"] = " ".join(operations) + " " * bool(operations)
             if suffix == ".png":
-                _, _, width, height = map(float, graph.graph_attr["bb"].split(","))
-                graph.graph_attr["dpi"] = str(min(150, int(72 * 6000 / max(width, height, 1)) + 60))
+                longest_side = max(1.0, *map(float, graph.graph_attr["bb"].split(",")))
+                graph.graph_attr["dpi"] = str(min(150, int(72 * 6000 / longest_side) + 60))
             return graph.draw(format=suffix[1:], prog="nop2")
 
     def svg(self) -> str:

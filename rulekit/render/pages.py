@@ -83,7 +83,8 @@ def _sentence(spec: Spec, model: s.Model) -> str:
     flow = spec.flows[model.name]
     outputs = listing(f"{spec.variables[name].title} ({describe(spec.variables[name])})" for name in flow.outputs)
     inputs = listing(spec.variables[name].title for name in flow.inputs if name not in flow.outputs) or "no input"
-    return f"The {model.kind} model {model.name} works out {outputs} from {inputs}, with {size_of(model)}. {KINDS[model.kind].summary}"
+    job = f"The {model.kind} model {model.name} works out {outputs} from {inputs}, with {size_of(model)}."
+    return f"{job} {KINDS[model.kind].summary}"
 
 
 def _fit(output: s.Variable, own: dict[str, Any], actual: Floats, predicted: Floats) -> dict[str, Any]:
@@ -118,7 +119,8 @@ def _effects(output: s.Variable, effects: list[Effect], has_rows: bool) -> dict[
     low, high = (0.0, 1.0) if output.categories or np.isnan(values).all() else (np.nanmin(values), np.nanmax(values))
     margin = (high - low) / 20 or 1
     caption = f"The average {'support for each class' if output.categories else 'answer'} as one input changes, "
-    caption += f"with the others {'as they are in the table' if has_rows else 'spread over their ranges'}. The strongest comes first."
+    others = "as they are in the table" if has_rows else "spread over their ranges"
+    caption += f"with the others {others}. The strongest comes first."
     caption += (
         f" {counted(len(effects) - _MOST_PLOTS, 'weaker input')} are not shown."
         if len(effects) > _MOST_PLOTS + 1
@@ -136,7 +138,8 @@ def case_section(name: str, account: Account, outputs: Sequence[s.Variable]) -> 
     steps = {step.output.name: step for step in account.steps}
     reasons = [
         f"{given.variable.title} is {wording.given_value(given)}, which {'raises' if given.effect > 0 else 'lowers'} "
-        f"{'the support for ' * bool(account.measured.output.categories)}{account.effect_on} by {size.lstrip('+-')} against an average value."
+        f"{'the support for ' * bool(account.measured.output.categories)}{account.effect_on} "
+        f"by {size.lstrip('+-')} against an average value."
         for given in account.inputs[:_MOST_REASONS]
         if given.effect and (size := wording.effect(given, account)) != "0"
     ]

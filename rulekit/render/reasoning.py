@@ -100,9 +100,7 @@ class _Drawing:
             [cell(words(step.output.title, 10, "white", width=22), "center")],
             [cell(words(wording.answer(step), 18, "white", True, 16), "center")],
         ]
-        return card(rows, fill=ACCENT if step.answer is not None else SOFT, colour=ACCENT).replace(
-            'cellpadding="2"', 'cellpadding="5"', 1
-        )
+        return card(rows, fill=ACCENT if step.answer is not None else SOFT, colour=ACCENT, padding=5)
 
     def link(self, tail: str, head: str, strength: float, **more: str) -> None:
         shade = round(190 - 130 * strength)

@@ -57,7 +57,8 @@ def provenance_text(result: dict[str, Any]) -> str:
     if result["seen"] == "training":
         return "These are the training rows: the numbers were learned from them, so expect less on new rows."
     if result["seen"] == "other":
-        return f"The numbers were learned from another table ({result['learned_from']}). Any rows shared with it are training rows."
+        other = result["learned_from"]
+        return f"The numbers were learned from another table ({other}). Any rows shared with it are training rows."
     return ""
 
 
@@ -76,9 +77,8 @@ def evaluation_text(result: dict[str, Any]) -> str:
             for label, own in groups.items()
         ]
         lines += [""] * bool(lines) + [output, *grid(rows, "<" + ">" * 9)]
-        lines.append(
-            f"  Always giving the {'commonest class' if 'accuracy' in scores else 'mean'} scores {figure(scores['baseline'])}."
-        )
+        trivial = "commonest class" if "accuracy" in scores else "mean"
+        lines.append(f"  Always giving the {trivial} scores {figure(scores['baseline'])}.")
         if scores["unanswered"]:
             lines.append(f"  {counted(scores['unanswered'], 'row')} got no answer, which counts against it.")
         if classes := scores.get("classes"):

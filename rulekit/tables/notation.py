@@ -24,7 +24,8 @@ _WRITTEN_WITH = {
 }
 _CLUE = {
     mark: re.compile(
-        rf"^[-+−$€£ ]*(?:(?![1-9]\d{{0,2}}[{mark}]\d{{3}}(?![\deE]))[\d{group}' \xa0\u202f]*[{mark}]\d+(?:[eE][-+]?\d+)?"
+        rf"^[-+−$€£ ]*(?:(?![1-9]\d{{0,2}}[{mark}]\d{{3}}(?![\deE]))"
+        rf"[\d{group}' \xa0\u202f]*[{mark}]\d+(?:[eE][-+]?\d+)?"
         rf"|\d{{1,3}}(?:[{group}]\d{{3}}){{2,}})[ %$€£\xa0]*$",
         re.MULTILINE,
     )

@@ -12,7 +12,7 @@ from operator import or_
 import numpy as np
 
 from rulekit.analysis.landmarks import Axis, Landmarks
-from rulekit.inference.batch import Floats
+from rulekit.inference.batch import Floats, Mask
 from rulekit.inference.formulas import evaluator_for
 from rulekit.inference.tree import as_threshold
 from rulekit.language import syntax as s
@@ -23,7 +23,7 @@ Box = dict[str, int]
 _MOST_ALTERNATIVES, _MOST_STEPS = 64, 100_000
 
 
-def _bits(flags: Floats) -> int:
+def _bits(flags: Mask) -> int:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 

@@ -45,7 +45,7 @@ def coverage(context: Context) -> Iterator[Diagnostic]:
 
 
 def _dead_rules(context: Context, rules: list[s.Rule], boxes: Boxes, is_ordered: bool) -> dict[int, Diagnostic]:
-    found = {}
+    found: dict[int, Diagnostic] = {}
     for at, (rule, (own, _)) in enumerate(zip(rules, boxes.of_rule, strict=True)):
         if len(found) >= _MOST_DEAD:
             break

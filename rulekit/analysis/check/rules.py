@@ -79,9 +79,8 @@ def unused(context: Context) -> Iterator[Diagnostic]:
         if lacks_rules(spec, model):
             yield context.warn(model, f"{name} has no rules yet", "write some, or grow them with: rulekit learn")
     offered = {name for flow in spec.flows.values() for name in flow.candidates}
-    offered |= {name for promise in spec.promises for name in variables_of(promise)} | {
-        v.like for v in spec.inputs + spec.outputs
-    }
+    offered |= {name for promise in spec.promises for name in variables_of(promise)}
+    offered |= {variable.like for variable in spec.variables.values() if variable.like}
     for variable in spec.variables.values():
         name = variable.name
         if not variable.is_output and name not in spec.used_inputs:
@@ -113,7 +112,7 @@ def unused(context: Context) -> Iterator[Diagnostic]:
 
 
 def misleading_weights(context: Context) -> Iterator[Diagnostic]:
-    """A match is raised to the power of its weight. Alone in a rule, a match below 1 then grows as the weight shrinks."""
+    """A match is raised to the power of its weight. Alone in a rule, it then grows as the weight shrinks."""
     for name in context.ready:
         model, inputs = context.spec.models[name], context.spec.flows[name].inputs
         lines = {m.variable: m for m in model.members if isinstance(m, s.Attribute) and m.variable in inputs}
@@ -144,7 +143,8 @@ def misleading_weights(context: Context) -> Iterator[Diagnostic]:
             half = 0.5 ** (weights[lightest] / max(weights.values()))
             yield context.warn(
                 lines.get(lightest) or next(iter(lines.values())),
-                f"the smaller weight makes {listing(lighter)} count for more, not less: a half match of {lightest} fires at {brief(half, 2)}",
+                f"the smaller weight makes {listing(lighter)} count for more, not less: "
+                f"a half match of {lightest} fires at {brief(half, 2)}",
                 "in rules with one condition, weigh the rules instead",
                 context.case_at(
                     {} if context.landmarks.axes[lightest].is_discrete else {lightest: float(marks[:2].mean())}

@@ -11,7 +11,7 @@ from rulekit.model.spec import Spec
 
 
 def annotate(source: Source, spec: Spec, introduction: Sequence[str]) -> str:
-    """Puts the inputs in the order that the rules use them, the unused ones apart, and a heading over each group of rules."""
+    """Orders the inputs as the rules use them, with the unused ones apart, and heads each group of rules."""
     text = source.text
     inputs = [
         statement for statement in spec.statements if isinstance(statement, s.Variable) and not statement.is_output

@@ -126,9 +126,10 @@ def survey(table: Table, request: Request) -> Survey:
     if not profiles:
         raise RulekitError("no column is left to learn from", "; ".join(remarks), table.name)
     names = variable_names([p.heading for p in (*filter(None, [target]), *profiles)])
-    output = target and replace(
-        _variable(names.pop(0), target), is_output=True, cuts=tuple(request.cuts), codes=(), usual=None
-    )
+    output = None
+    if target:
+        plain = _variable(names.pop(0), target)
+        output = replace(plain, is_output=True, cuts=tuple(request.cuts), codes=(), usual=None)
     remarks += [
         f'"{p.heading}" also holds {listing(p.strays)}, read as empty'
         for p in profiles
@@ -154,9 +155,8 @@ def _outwards(values: Floats) -> tuple[float, float]:
     decimals = decimals_for(float(np.ptp(values)), 2)
     low, high = (round(float(end), decimals) for end in (values.min(), values.max()))
     unit = 10.0**-decimals
-    return round(low - unit * (low > values.min()), decimals) + 0.0, round(
-        high + unit * (high < values.max()), decimals
-    ) + 0.0
+    low, high = low - unit * (low > values.min()), high + unit * (high < values.max())
+    return round(low, decimals) + 0.0, round(high, decimals) + 0.0
 
 
 def _target(table: Table, at: int, request: Request) -> Profile:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from rulekit.diagnostics import RulekitError
-from rulekit.inference.batch import Floats
+from rulekit.inference.batch import Floats, Indices
 from rulekit.inference.conclusions import Values
 from rulekit.inference.mamdani import Mamdani
 from rulekit.learn.optimisers.quasi_newton import descend
@@ -51,7 +51,7 @@ def anfis(tuning: Tuning, epochs: int) -> None:
     tuning.offer(x)
 
 
-def _least_squares_step(tuning: Tuning, values: dict[str, Values], linear: Floats, x: Floats) -> Floats:
+def _least_squares_step(tuning: Tuning, values: dict[str, Values], linear: Indices, x: Floats) -> Floats:
     objective, theta = tuning.objective, tuning.vector.numbers(x)
     stage, rates = objective.engine.stages[-1], tuning.vector.rates(theta)[linear, None]
     objective.engine.tune(theta)

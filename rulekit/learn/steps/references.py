@@ -77,7 +77,7 @@ def _budget(job: Job, names: list[str], batch: Batch, conditions: int) -> dict[s
             else min(1, (_MOST_RULES / len(names) - 3) / 4)
         )
         count = round(min(3 + (most - 3) * max(standing, 0), most))
-        left -= min(count, len(np.unique(batch[name][:2000])))
+        left -= min(count, len(np.unique(batch[name])))
         if left >= 0 or not job.importance:
             counts[name] = count
     return counts

@@ -41,10 +41,9 @@ def importances(features: Features, targets: Floats, data: Dataset, seed: int) -
         return trees
 
     def errors(trees: list[DecisionTreeRegressor], rows: Floats, tested: Floats) -> Floats:
-        said = sum(tree.tree_.predict(rows).reshape(len(rows), -1) for tree in trees) / len(trees)
-        return ((said.reshape(-1, *targets[tested > 0].shape) - targets[tested > 0]) ** 2).sum(axis=2) @ tested[
-            tested > 0
-        ]
+        said = np.mean([tree.tree_.predict(rows).reshape(len(rows), -1) for tree in trees], axis=0)
+        actual, weights = targets[tested > 0], tested[tested > 0]
+        return ((said.reshape(-1, *actual.shape) - actual) ** 2).sum(axis=2) @ weights
 
     with config_context(skip_parameter_validation=True):
         grown = [[forest(training, leaf) for training, _ in folds] for leaf in _LEAF_SIZES]

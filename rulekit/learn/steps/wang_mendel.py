@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rulekit.inference.batch import Floats
+from rulekit.inference.batch import Floats, Indices
 from rulekit.language import syntax as s
 from rulekit.learn.features import indicators
 from rulekit.learn.job import Job, refuse_too_many
@@ -24,7 +24,7 @@ def grow_from_rows(job: Job, terms: int | str, place: str) -> None:
     names = job.varying_inputs(batch) or job.inputs
     if isinstance(terms, str):
         terms = int(np.clip(min(_MOST_RULES, job.data.evidence / 3) ** (1 / len(names)) + 1e-9, 2, _MOST_TERMS))
-    tests = [divide(job, name, batch, max(2, min(terms, len(np.unique(batch[name][:2000])))), place) for name in names]
+    tests = [divide(job, name, batch, max(2, min(terms, len(np.unique(batch[name])))), place) for name in names]
     best, strength = [], job.data.weights.copy()
     for some in tests:
         matches = match_tests(job, some, batch)
@@ -46,7 +46,7 @@ def grow_from_rows(job: Job, terms: int | str, place: str) -> None:
     job.spec = without_unused_terms(job.spec, bare)
 
 
-def _verdicts(job: Job, output: s.Variable, rows: Floats, cell_of: Floats, strength: Floats) -> list[s.Degrees]:
+def _verdicts(job: Job, output: s.Variable, rows: Indices, cell_of: Indices, strength: Floats) -> list[s.Degrees]:
     """The term for each cell, and last the one for all rows together."""
     actual = job.data.targets[output.name][rows]
     strength = np.where(np.isnan(actual), 0.0, strength) + 1e-300

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint peers benchmarks
+
+demo: .venv/.installed
+	rm -rf demo
+	$(BIN)/rulekit examples exam -o demo
+	$(BIN)/rulekit learn demo/exam.rules demo/exam.csv
+	@diff -U0 demo/exam.rules.1.bak demo/exam.rules; test $$? -le 1
+	$(BIN)/rulekit explain demo/exam.rules demo/exam.csv --row 7
+	$(BIN)/rulekit explain demo/exam.rules demo/exam.csv --row 7 -o demo/why.svg
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n auto
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The peers live apart: some are GPL, and pyfuzzylite needs an older NumPy.
+peers:
+	$(PYTHON) -m venv .peers/main
+	.peers/main/bin/pip install -q anfis-toolbox cma desdeo-brb ferrifuzz interpret-core networkx numba packaging pandas scikit-fuzzy
+	$(PYTHON) -m venv .peers/fuzzylite
+	.peers/fuzzylite/bin/pip install -q pyfuzzylite
+
+benchmarks: .venv/.installed-dev
+	$(BIN)/python benchmarks/speed.py
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e ".[dev]"
+	touch $@ .venv/.installed

@@ -1,0 +1,59 @@
+"""The package works when it is installed away from the checkout. Its dependencies are borrowed from this environment."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def project(tmp_path):
+    copy = tmp_path / "project"
+    for name in ("rulekit", "grammars", "rulebases"):
+        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, copy)
+    return copy
+
+
+def wheel(project):
+    run(sys.executable, "-m", "build", "--no-isolation", project)  # through the source distribution
+    return next(project.glob("dist/*.whl"))
+
+
+def git_url(project):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    git = ["git", "-C", project, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        run(*git, *arguments)
+    return f"git+{project.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_the_main_job_works_once_installed(source, project, tmp_path):
+    site, work = tmp_path / "site", tmp_path / "work"
+    options = ["--no-deps", "--no-build-isolation", "--no-index", "--target", site]
+    run(sys.executable, "-m", "pip", "install", *options, source(project))
+    shutil.rmtree(project)
+    work.mkdir()
+    there = {"cwd": work, "env": os.environ | {"PYTHONPATH": str(site)}}
+    assert run(sys.executable, "-c", "import rulekit; print(rulekit.__file__)", **there).startswith(str(site))
+    command = site / "bin" / "rulekit"
+    assert "semesters" in run(command, "examples", **there)
+    run(command, "examples", "exam", **there)
+    assert "held-out" in run(command, "learn", "exam.rules", "exam.csv", **there)
+    run(command, "explain", "exam.rules", "exam.csv", "--row", "7", "-o", "why.svg", **there)
+    run(command, "report", "exam.rules", "-o", "exam.html", **there)
+    assert "Attendance" in (work / "why.svg").read_text()
+    names = ["exam.csv", "exam.html", "exam.rules", "exam.rules.1.bak", "why.svg"]
+    assert sorted(path.name for path in work.iterdir()) == names
