@@ -109,7 +109,7 @@ def pycma_belief(matches, passed, start, generations):
 def anfis_toolbox(rows, targets, test_rows, epochs):
     from anfis_toolbox import ANFISRegressor
 
-    model = ANFISRegressor(n_mfs=2, mf_type="bell", epochs=epochs, random_state=0)
+    model = ANFISRegressor(n_mfs=2, mf_type="bell", optimizer="hybrid_adam", epochs=epochs, random_state=0)
     return timed(lambda: model.fit(np.array(rows), np.array(targets)), 1, False)[0], model.predict(np.array(test_rows))
 
 

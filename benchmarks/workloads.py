@@ -84,10 +84,12 @@ def sugeno_grid(terms, coefficients):
 def mackey_glass():
     """Jang's task: x(t + 6) from x(t - 18), x(t - 12), x(t - 6) and x(t), for t from 118 to 1117."""
     step, delay, series = 0.1, 170, [1.2]
-    for at in range(11_300):
-        past = series[at - delay] if at >= delay else 0.0
-        pull = 0.2 * past / (1 + past**10)
-        series.append(series[-1] * np.exp(-0.1 * step) + pull * (1 - np.exp(-0.1 * step)) / 0.1)
+    for at in range(11_300):  # fourth-order Runge-Kutta
+        past, x = series[at - delay] if at >= delay else 0.0, series[-1]
+        pull, rates = 0.2 * past / (1 + past**10), [0.0]
+        for reach in (0, 0.5, 0.5, 1):
+            rates.append(pull - 0.1 * (x + reach * step * rates[-1]))
+        series.append(x + step * np.dot(rates, [0, 1, 2, 2, 1]) / 6)
     x, t = np.array(series[::10]), np.arange(118, 1118)
     return pd.DataFrame({**{f"x{k}": x[t - lag] for k, lag in enumerate((18, 12, 6, 0))}, "y": x[t + 6]})
 

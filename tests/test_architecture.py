@@ -10,8 +10,8 @@ from rulekit.model.kinds import KINDS
 from rulekit.model.steps import STEPS
 
 #: A stage may import from those before it.
-ORDER = ["diagnostics", "names", "resources", "jit", "files", "tables", "language", "model", "inference", "analysis"]
-ORDER += ["formats", "learn", "render", "api", "estimators", "cli"]
+ORDER = ["diagnostics", "names", "resources", "collector", "jit", "files", "tables", "language", "model"]
+ORDER += ["inference", "analysis", "formats", "learn", "render", "api", "estimators", "cli"]
 
 
 def imported_by(stage):

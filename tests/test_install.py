@@ -1,4 +1,4 @@
-"""The package works when it is installed away from the checkout. Its dependencies are borrowed from this environment."""
+"""The package works when installed away from the checkout. Its dependencies are borrowed from this environment."""
 
 import os
 import shutil

@@ -31,6 +31,8 @@ class Batch:
     bad: dict[str, Mask] = field(default_factory=dict)
     #: (rows, text) pairs; None when nobody will read them.
     notes: list[tuple[Indices, str]] | None = None
+    #: Not None where the same inputs are run again and again, so that a stage may keep what follows from them alone.
+    kept: dict[object, Any] | None = None
 
     @classmethod
     def empty(cls, positions: dict[str, int], size: int, noted: bool = False) -> "Batch":

@@ -1,13 +1,13 @@
 """Belief rule bases: match, activate, and combine by evidential reasoning."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rulekit.inference import evidence, norms
-from rulekit.inference.batch import Batch, Floats, Mask, Slopes
+from rulekit.inference.batch import Batch, Floats, Indices, Mask, Slopes
 from rulekit.inference.conclusions import Conclusions
 from rulekit.inference.conditions import Conditions, elements_of
 from rulekit.inference.firing import Firing, Trie
@@ -22,11 +22,27 @@ _CONNECTIVES = Connectives(norms.PRODUCT, norms.SUM)
 _ALL_KNOWN = np.empty(0)
 
 
+@dataclass
+class _Matches:
+    """How far each row matches each elementary condition."""
+
+    evaluator: Evaluator
+    #: The unknown share of each, if any has one.
+    unknown: Floats | None
+    missing: dict[str, Mask]
+
+    @cached_property
+    def logs(self) -> tuple[Indices, Indices, Floats]:
+        """The place, line and logarithm of each match that a power would change."""
+        matches = self.evaluator.matches
+        places = np.flatnonzero((matches > 0) & (matches != 1))
+        return places, places // matches.shape[1], np.log(matches.reshape(-1)[places])
+
+
 class _Matched(NamedTuple):
     matches: Floats
     #: The matches raised to their attributes' powers, with the compound conditions filled in.
     degrees: Floats
-    #: The unknown share of each elementary condition, if any has one.
     unknown: Floats | None
     missing: dict[str, Mask]
     compounds: Evaluator | None
@@ -81,8 +97,9 @@ class BeliefStage(Stage):
 
     def _set_powers(self) -> None:
         weights = self.attributes.values
-        self._powers = 1 + self._about @ (weights / weights.max() - 1) if weights.any() else np.ones(len(self._about))
-        self._is_raised = bool((self._powers != 1).any())
+        top = weights.max(initial=0)
+        self._powers = 1 + self._about @ (weights / top - 1) if top else np.ones(len(self._about))
+        self._is_raised = bool(weights.min(initial=top) < top)
 
     def tune(self, theta: Floats) -> None:
         super().tune(theta)
@@ -119,7 +136,7 @@ class BeliefStage(Stage):
                 missing[name] = absent & batch.flagged(batch.bad, name) if name in self._tested_for_empty else absent
         return self._can_be_unknown @ shares, missing
 
-    def _match(self, batch: Batch) -> Pass:
+    def _matches(self, batch: Batch) -> _Matches:
         conditions, leaves = self.conditions, len(self.terms.leaves)
         matches, lacks_input = conditions.start(batch)
         evaluator = Evaluator(batch, self.terms, matches, _CONNECTIVES, self.theta)
@@ -131,19 +148,25 @@ class BeliefStage(Stage):
             undecided = np.isnan(matches[: len(unknown)])  # a comparison without its number is as likely as not
             matches[: len(unknown)][undecided], unknown[undecided] = 0.5, 1.0
             unknown = unknown if unknown.any() else None
-        degrees, compounds = matches, None
+        return _Matches(evaluator, unknown, missing)
+
+    def _match(self, batch: Batch) -> Pass:
+        conditions = self.conditions
+        if batch.kept is None or self.terms.free or self.terms.reads_outputs or not conditions.are_plain:
+            found = self._matches(batch)
+        else:
+            found = batch.kept.get(self) or batch.kept.setdefault(self, self._matches(batch))
+        matches = degrees = found.evaluator.matches
+        compounds = None
         if self._is_raised:
-            degrees, plain = np.empty_like(matches), matches[: len(self._powers)]
-            raised = np.log(np.maximum(plain, 1e-300), out=degrees[: len(plain)])
-            raised *= self._powers[:, None]
-            np.exp(raised, out=raised)
-            raised *= plain > 0
+            matches[len(self._powers) :] = 0  # the compound conditions, which are not filled in yet
+            degrees, (places, lines, logs) = matches.copy(), found.logs
+            degrees.reshape(-1)[places] = np.exp(logs * self._powers[lines])
         if conditions.compound:
             compounds = Evaluator(batch, self.terms, degrees, _CONNECTIVES, self.theta)
             conditions.fill(conditions.compound, degrees, compounds)
-        return Pass(
-            evaluator, shared=_Matched(matches, degrees, unknown, missing, compounds, self.trie.fire(degrees, False))
-        )
+        firing = self.trie.fire(degrees, False)
+        return Pass(found.evaluator, shared=_Matched(matches, degrees, found.unknown, found.missing, compounds, firing))
 
     def forward(self, batch: Batch) -> Pass:
         done = self._match(batch)

@@ -1,11 +1,12 @@
 """The mean squared error of a rule base on its training rows, and its gradient."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rulekit.analysis.data import Dataset
 from rulekit.inference.batch import Batch, Floats, Slopes
 from rulekit.inference.engine import Engine
-from rulekit.inference.stage import Pass
 from rulekit.language import syntax as s
 
 #: What a row without an answer costs, beside 1 for the trivial answer. Falling silent must never pay.
@@ -50,7 +51,7 @@ class Objective:
         self.engine = engine
         outputs = [engine.spec.variables[name] for name in data.targets if name in engine.stage_of]
         self.has_classes = any(output.categories for output in outputs)
-        self.blocks = engine.blocks(batch)
+        self.blocks = [replace(block, kept={}) for block in engine.blocks(batch)]
         self.targets = [
             [
                 _Target(v, data.targets[v.name], data.weights, slice(start, start + engine.block_size), len(outputs))
@@ -69,10 +70,6 @@ class Objective:
             for target in targets:
                 total += target.error(block, None)
         return total
-
-    def passes(self, theta: Floats) -> list[list[Pass]]:
-        self.engine.tune(theta)
-        return [self.engine.forward(block) for block in self.blocks]
 
     def with_slope(self, theta: Floats) -> tuple[float, Floats]:
         self.engine.tune(theta)

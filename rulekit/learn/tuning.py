@@ -65,7 +65,7 @@ class Tuning:
         self.prior = Prior(parameters, vector.start, caution / self.data.evidence, trust)
         # Where an exact fit is within reach of chance, reaching it proves little.
         self.floor = 1e-12 + (caution > 0) * (
-            0.05 if self.objective.has_classes else 0.1 * min(1, self.space.dimensions / len(self.data)) ** 4
+            0.05 if self.objective.has_classes else 0.1 * min(1, self.space.dimensions / len(self.data)) ** 8
         )
 
     def loss(self, x: Floats) -> float:

@@ -1,11 +1,9 @@
 """Text to a checked `Spec`, or to all of its mistakes at once."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
+from rulekit.collector import collector_paused
 from rulekit.diagnostics import RulekitError, Source
 from rulekit.files import LARGEST_RULE_BASE
 from rulekit.language import syntax as s
@@ -24,7 +22,7 @@ from rulekit.names import key, listing
 def build(source: Source) -> Spec:
     if len(source.text) > LARGEST_RULE_BASE:
         raise RulekitError("this text is over the limit of 20 MB for a rule base", file=source.name)
-    with _collector_paused():
+    with collector_paused():
         parsed = parse(source)
         scope = Scope(source, parsed.doubtful)
         spec = _resolve(parsed.statements, Resolver(scope))
@@ -58,18 +56,6 @@ def read_condition(text: str, spec: Spec, name: str = "the condition") -> s.Expr
     if scope.faults:
         raise RulekitError(scope.mistakes())
     return condition
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Parsing makes many objects and no cycles; looking for cycles would take a third of its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _resolve(written: list[s.Node], resolver: Resolver) -> Spec:

@@ -5,8 +5,10 @@ import io
 import re
 from collections.abc import Callable, Collection, Iterator
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any, BinaryIO
 
+from rulekit.collector import collector_paused
 from rulekit.diagnostics import RulekitError
 from rulekit.files import encoding_of
 from rulekit.tables.layout import ROWS_SEARCHED, find_header, holds_something, squared
@@ -14,7 +16,8 @@ from rulekit.tables.notation import Notation
 from rulekit.tables.table import Table
 
 _SEPARATORS = [",", ";", "\t", "|"]
-_CELLS_A_PART = 200_000
+#: The first part shows the table's notation, so it is long. Later ones fit in the processor's cache.
+_CELLS_AT_FIRST, _CELLS_LATER = 200_000, 12_000
 _SAMPLE = 20_000
 
 
@@ -39,7 +42,7 @@ class Delimited:
                 text.readline()
             reader = csv.reader(text, delimiter=self.separator, skipinitialspace=self.spaced, strict=True)
             try:
-                yield from self._tables(filter(holds_something, reader))
+                yield from self._tables(reader)
             except csv.Error as error:
                 problem = f"a quote on or before this line is not closed properly ({error})"
                 hint = 'a cell that starts with " must end with one, and any " inside it is doubled'
@@ -49,19 +52,29 @@ class Delimited:
                 raise RulekitError(problem, "save it again as CSV UTF-8", self.name) from None
 
     def _tables(self, rows: Iterator[Any]) -> Iterator[Table]:
-        top = list(islice(rows, ROWS_SEARCHED))
+        top = list(islice(filter(holds_something, rows), ROWS_SEARCHED))
         if not top:
             raise RulekitError("the table is empty", file=self.name)
         at = find_header(top, self.wanted)
         headings, rows = top[at], chain(top[at + 1 :], rows)
-        size = max(1000, _CELLS_A_PART // len(headings))
-        part = list(islice(rows, size))
-        while True:
-            broken = squared(part, len(headings), self.separator)
-            columns = list(zip(*part, strict=True)) or [()] * len(headings)
-            yield Table(headings, columns, self.name, self.notation, broken, is_text=True)
-            if not (part := list(islice(rows, size))):
-                return
+        first, later = (max(1000, cells // len(headings)) for cells in (_CELLS_AT_FIRST, _CELLS_LATER))
+        yield self._next_table(headings, rows, first) or Table(headings, [()] * len(headings), self.name)
+        while table := self._next_table(headings, rows, later):
+            yield table
+
+    @collector_paused()
+    def _next_table(self, headings: list[str], rows: Iterator[list[str]], size: int) -> Table | None:
+        width = len(headings)
+        while part := list(islice(rows, size)):
+            broken = {}
+            is_even = width > 1 and set(map(len, part)) == {width}
+            if not is_even or not all(map(str.strip, map(itemgetter(0), part))):
+                part = list(filter(holds_something, part))
+                broken = squared(part, width, self.separator)
+            if part:
+                columns = [list(map(itemgetter(at), part)) for at in range(width)]
+                return Table(headings, columns, self.name, self.notation, broken, is_text=True)
+        return None
 
 
 def _separator(sample: str) -> str:

@@ -18,10 +18,7 @@ def is_blank(cell: Any) -> bool:
 
 
 def holds_something(row: Row) -> bool:
-    first = row[0] if row else None
-    if type(first) is str and first[:1].isalnum():
-        return True
-    return not all(map(is_blank, row)) and not (len(row) == 1 and str(first).startswith("```"))
+    return not all(map(is_blank, row)) and not (len(row) == 1 and str(row[0]).startswith("```"))
 
 
 def names_found(row: Row, wanted: Collection[str]) -> int:
@@ -47,7 +44,7 @@ def find_header(rows: Sequence[Row], wanted: Collection[str]) -> int:
 def squared(rows: list[Any], width: int, separator: str) -> dict[int, str]:
     """Give every row `width` cells. Returns the rows that had too many, whose cells may have slipped."""
     broken = {}
-    for at in [at for at, row in enumerate(rows) if len(row) != width]:
+    for at in [at for at, length in enumerate(map(len, rows)) if length != width]:
         row = list(rows[at])
         while len(row) > width and is_blank(row[-1]):
             row.pop()

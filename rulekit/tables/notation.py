@@ -81,7 +81,8 @@ class Notation:
             joined = "".join(cells)
             if "_" in joined or "n" in joined.lower() or ("." in joined and self.mark == ","):
                 return None
-            return np.array([cell or "nan" for cell in cells] if "" in cells else cells, dtype=float)
+            filled = cells if all(cells) else [cell or "nan" for cell in cells]
+            return np.fromiter(map(float, filled), float, len(cells))
         except (TypeError, ValueError):
             return None
 

@@ -6,7 +6,6 @@ import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from itertools import chain
 
 from rulekit.diagnostics import RulekitError
@@ -49,8 +48,6 @@ def read_whole(
     parts = read_parts(path, wanted, sheet, decimal)
     table = next(parts)
     for part in parts:
-        if not isinstance(table.columns[0], list):
-            table = replace(table, columns=[list(column) for column in table.columns])
         table.broken |= {len(table) + row: reason for row, reason in part.broken.items()}
         for column, more in zip(table.columns, part.columns, strict=True):
             shared: dict[str, str] = {}  # one object for equal cells, or long tables would take far more memory

@@ -1,6 +1,5 @@
 """Writes a table's own columns and their answers as CSV, TSV, .xlsx or Parquet."""
 
-import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -57,21 +56,33 @@ def _guarded(cells: Iterable[Any]) -> list[str]:
     texts = {
         c: "'" + c if isinstance(c, str) and _FORMULA_LIKE.match(c) else cell_text(c) for c in dict.fromkeys(cells)
     }
-    return [texts[cell] for cell in cells]
+    return list(map(texts.__getitem__, cells))
 
 
 def _write_delimited(parts: Iterator[Answered], stream: BinaryIO, separator: str) -> None:
     for at, part in enumerate(parts):
-        text = io.StringIO()
-        writer = csv.writer(text, delimiter=separator, lineterminator="\n")
         own = len(part.table.headings) if part.table.is_text else 0  # these go out exactly as they came in
-        if at == 0:
-            writer.writerow(part.headings[:own] + _guarded(part.headings[own:]))
         columns = [*part.table.columns[:own], *map(_guarded, part.table.columns[own:])]
         columns += [_number_texts(c) if isinstance(c, np.ndarray) else _guarded(c) for c in part.answers.values()]
-        writer.writerows(zip(*columns, strict=True))
-        stream.write(text.getvalue().encode("utf-8", "replace"))
+        if at == 0:
+            stream.write(_lines([[text] for text in part.headings[:own] + _guarded(part.headings[own:])], separator))
+        stream.write(_lines(columns, separator))
     stream.flush()
+
+
+def _lines(columns: list[Column], separator: str) -> bytes:
+    """Quoting whole columns, and only those that need it, is several times quicker than the csv module."""
+    signs = (separator, '"', "\n", "\r")
+
+    def needs_quotes(text: str) -> bool:
+        return any(sign in text for sign in signs)
+
+    def quoted(column: Column) -> Iterable[str]:
+        texts = {c: '"' + c.replace('"', '""') + '"' if needs_quotes(c) else c for c in dict.fromkeys(column)}
+        return map(texts.__getitem__, column)
+
+    cells = [quoted(column) if needs_quotes("".join(column)) else column for column in columns]
+    return ("\n".join(map(separator.join, zip(*cells, strict=True))) + "\n").encode("utf-8", "replace")
 
 
 def _rounded(column: Column) -> Column:

@@ -41,8 +41,7 @@ def anfis(tuning: Tuning, epochs: int) -> None:
         slope[linear] = 0
         return value, slope
 
-    for _ in range(3):  # the prior's pull depends on the error that is left
-        x = solved(tuning.x)
+    x = solved(tuning.x)
     if epochs and len(linear) < len(x):
         lower, upper = space.lower.copy(), space.upper.copy()
         lower[linear] = upper[linear] = x[linear]
@@ -54,6 +53,7 @@ def anfis(tuning: Tuning, epochs: int) -> None:
 def _least_squares_step(tuning: Tuning, values: dict[str, Values], linear: Indices, x: Floats) -> Floats:
     objective, theta = tuning.objective, tuning.vector.numbers(x)
     stage, rates = objective.engine.stages[-1], tuning.vector.rates(theta)[linear, None]
+    is_summed = stage.settings["defuzzify"] == "weighted_sum"
     objective.engine.tune(theta)
     gram, pull, error = np.zeros((len(linear),) * 2), np.zeros(len(linear)), 0.0
     for block, targets in zip(objective.blocks, objective.targets, strict=True):
@@ -64,15 +64,15 @@ def _least_squares_step(tuning: Tuning, values: dict[str, Values], linear: Indic
                 residuals = target.truth[0] - block[target.name]
                 root = np.sqrt(target.weights) * ~np.isnan(residuals)
                 blended = done.firings[target.name], done.working[target.name], done.evaluator
-                design = values[target.name].jacobian(*blended, stage.settings["defuzzify"] == "weighted_sum", len(x))[
-                    linear
-                ]
+                design = values[target.name].jacobian(*blended, is_summed, len(x))[linear]
                 design *= rates
                 design *= root
                 gram += design @ design.T
                 pull += design @ (np.nan_to_num(residuals) * root)
-    noise = error + tuning.floor
-    gram += noise * tuning.prior.curvature(linear) + np.eye(len(linear)) * (1e-13 * np.trace(gram) + 1e-300)
-    return cho_solve(
-        cho_factor(gram, check_finite=False), pull - noise * tuning.prior.slope(x)[linear], check_finite=False
-    )
+    curvature, slope = tuning.prior.curvature(linear), tuning.prior.slope(x)[linear]
+    steadied, step = gram + np.eye(len(linear)) * (1e-13 * np.trace(gram) + 1e-300), np.zeros(len(linear))
+    for _ in range(4):  # the prior's pull depends on the error that is left
+        noise = max(error - step @ (2 * pull - gram @ step), 0.0) + tuning.floor
+        factors = cho_factor(steadied + noise * curvature, check_finite=False)
+        step = cho_solve(factors, pull - noise * slope, check_finite=False)
+    return step

@@ -14,7 +14,9 @@ from rulekit.learn.rounding import shares, short, short_apart
 from rulekit.learn.steps.wang_mendel import grow_from_rows
 from rulekit.model.kinds import KINDS
 
-_MOST_POINTS, _GRADES, _FAVOUR = 7, 2, 0.25
+_MOST_POINTS, _FAVOUR = 7, 0.25
+#: Rules about one input each only push a number up or down. A grid's rules say where it lies, which takes more grades.
+_FEWEST_GRADES, _GRADES_IN_A_GRID = 2, 5
 #: This leaves room for a second model within 60 rules.
 _MOST_RULES = 50
 _ROWS_A_CELL = 5
@@ -23,19 +25,10 @@ _ROWS_A_CELL = 5
 def references(job: Job, points: int | str, place: str, conditions: int | str) -> None:
     batch = job.rows()
     names = job.varying_inputs(batch)
-    if (
-        not names and not job.has_rules
-    ):  # the model before this one found nothing, so all that is known is the base rate
+    if not names and not job.has_rules:  # the model before this one found nothing, so only the base rate is known
         grades = {output.name: _grades(job, output) for output in job.outputs}
-        job.add(
-            [
-                s.Rule(
-                    None,
-                    _conclusions(grades, job.data.weights @ np.hstack([d for _, d in grades.values()])),
-                    form="otherwise",
-                )
-            ]
-        )
+        totals = job.data.weights @ np.hstack([degrees for _, degrees in grades.values()])
+        job.add([s.Rule(None, _conclusions(grades, totals), form="otherwise")])
         return
     open_rules = [rule for rule in job.model.rules if not rule.fixed]
     if open_rules:
@@ -83,14 +76,14 @@ def _budget(job: Job, names: list[str], batch: Batch, conditions: int) -> dict[s
     return counts
 
 
-def _grades(job: Job, output: s.Variable) -> tuple[tuple[str, ...], Floats]:
+def _grades(job: Job, output: s.Variable, count: int = _FEWEST_GRADES) -> tuple[tuple[str, ...], Floats]:
     """The output's grades, and each row's right answer as degrees over them."""
     actual = job.data.targets[output.name]
     if output.categories:
         return output.categories, indicators(actual, len(output.categories))
     if not output.members:
         low, high = float(np.nanmin(actual)), float(np.nanmax(actual))
-        job.add_terms(output.name, short_apart(np.linspace(low, high, _GRADES), high - low))
+        job.add_terms(output.name, short_apart(np.linspace(low, high, count), high - low))
     terms = sorted(job.spec.variables[output.name].members, key=lambda term: term.definition)  # type: ignore[arg-type,return-value]
     utilities = [term.definition for term in terms]
     degrees = [np.interp(actual, utilities, line) for line in np.eye(len(terms))]  # type: ignore[arg-type]
@@ -99,7 +92,8 @@ def _grades(job: Job, output: s.Variable) -> tuple[tuple[str, ...], Floats]:
 
 def _grow(job: Job, batch: Batch, grids: list[list[list[s.Is]]]) -> None:
     """Each rule starts from the average of the rows that match it, drawn towards its neighbours where they are few."""
-    weights, grades = job.data.weights, {output.name: _grades(job, output) for output in job.outputs}
+    count = _GRADES_IN_A_GRID if len(grids[0]) > 1 else _FEWEST_GRADES
+    weights, grades = job.data.weights, {output.name: _grades(job, output, count) for output in job.outputs}
     truth = np.hstack([degrees for _, degrees in grades.values()])
     overall = weights @ truth / weights.sum()
     taken, grown = {rule.condition for rule in job.model.rules}, []
