@@ -10,6 +10,7 @@ import rulekit
 
 PIPELINE_POINTS = [-10, -5, -3, -1, 0, 1, 2, 3], [-0.01, -0.005, -0.002, 0, 0.002, 0.005, 0.01]
 LEAK_SIZES = [0, 2, 4, 6, 8]
+KINDS = ("belief", "fuzzy", "neurofuzzy", "anfis", "clusters", "bayes", "tree", "bagging", "mars", "stack", "auto")
 
 #: File, target, whether it is classes, and the columns to leave out.
 TABLES = {

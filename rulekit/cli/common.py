@@ -146,8 +146,6 @@ goal_options = stacked(
     ),
     click.option(
         "--may-change",
-        "--change",
-        "may_change",
         multiple=True,
         metavar="INPUT",
         help="An input that may move. Default: every number, and no category.",

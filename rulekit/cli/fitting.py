@@ -201,8 +201,6 @@ def evaluate(
 @_column_options
 @click.option(
     "--splits",
-    "--repeats",
-    "splits",
     default=0,
     type=click.IntRange(0, 1000),
     metavar="N",

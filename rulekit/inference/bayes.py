@@ -18,13 +18,15 @@ class _Chances:
     def __init__(self, output: s.Variable, evidence: s.Variable, rules: list[s.Rule], terms: Terms) -> None:
         self.name = evidence.name
         said: dict[str, dict[str, float]] = {}
+        about_it = []
         for rule in rules:
             for conclusion in rule.conclusions:
                 test = rule.condition
                 about_both = isinstance(test, s.Is) and (test.variable, conclusion.variable) == (output.name, self.name)
                 if about_both and isinstance(test, s.Is) and isinstance(conclusion, s.Degrees):
                     said |= {key: dict(conclusion.degrees) for key in test.terms}
-                    self.rule = rule
+                    about_it.append(rule)
+        self.rule = about_it[0]
         self.terms = [term for term in evidence.term_names if any(term in chances for chances in said.values())]
         self.lines = [terms.line[self.name, term] for term in self.terms]
         cells = [said.get(name, {}).get(term, 0.0) for name in output.categories for term in self.terms]

@@ -16,7 +16,7 @@ from rulekit.model.kinds import KINDS
 
 _MOST_POINTS, _FAVOUR = 7, 0.25
 #: Rules about one input each only push a number up or down. A grid's rules say where it lies, which takes more grades.
-_FEWEST_GRADES, _GRADES_IN_A_GRID = 2, 5
+_FEWEST_GRADES, _GRADES_IN_A_GRID = 2, 3
 #: This leaves room for a second model within 60 rules.
 _MOST_RULES = 50
 _ROWS_A_CELL = 5

@@ -1,0 +1,79 @@
+"""Runs the examples in the README, in docs/ and in examples/.
+
+A page's blocks run in order in one folder. A block marked with a file's name is written to it, or added to it if
+the name starts with +. In a `console` block, what follows each command must be among its output. With `about`, or
+in a `diff` block, numbers may differ, since learned ones can from one kind of processor to another.
+"""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import ROOT
+
+import rulekit
+from rulekit.cli import main
+from rulekit.model.expressions import FUNCTIONS
+from rulekit.model.kinds import KINDS
+from rulekit.model.shapes import SHAPES
+from rulekit.model.steps import STEPS
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def outline(line, is_loose):
+    line = " ".join(line.split())
+    return re.sub(r"[-+]?\d[\d.]*", "#", line) if is_loose else line
+
+
+def run_session(session, is_loose):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for part in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
+        command, *shown = part.splitlines()
+        done = subprocess.run(f"{command} 2>&1", shell=True, stdout=subprocess.PIPE, text=True, env=environment)
+        assert done.returncode == any("error:" in line for line in shown), done.stdout
+        printed = {outline(line, is_loose) for line in done.stdout.splitlines()}
+        assert {outline(line, is_loose) for line in shown} - {"...", ""} <= printed, done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, namespace = page.read_text(), {}
+    for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
+        assert (page.parent / link).exists()
+    for language, mark, body in BLOCK.findall(text):
+        if language == "console":
+            run_session(body, mark == "about")
+        elif language == "python":
+            exec(body, namespace)
+        elif language == "diff":
+            known = {outline(line, True) for file in Path().glob("*.rules*") for line in file.read_text().splitlines()}
+            assert {outline(line[1:], True) for line in body.splitlines()} <= known
+        elif mark:
+            with open(mark.lstrip("+"), "a" if mark[0] == "+" else "w") as file:
+                file.write(body)
+        elif language == "rules":
+            assert not [finding for finding in rulekit.parse(body).check() if finding.severity == "error"]
+
+
+@pytest.mark.parametrize("name", ["belief", "fuzzy", "neurofuzzy", "clusters", "anfis", "bayes", "stack"])
+def test_an_example_runs(name, capsys):
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
+    assert len(capsys.readouterr().out.splitlines()) > 5
+
+
+def test_the_manual_names_all_that_a_user_can_type():
+    words = set(re.findall(r"[\w-]+", " ".join(page.read_text() for page in PAGES)))
+    declared = [*KINDS.values(), *STEPS.values()]
+    names = {*KINDS, *STEPS, *SHAPES, *FUNCTIONS, *main.commands, *rulekit.__all__} - {"^"}
+    names |= {word for one in declared for name, option in one.options.items() for word in (name, *option.words)}
+    names |= {
+        option.opts[-1] for command in main.commands.values() for option in command.params if "-" in option.opts[0]
+    }
+    assert names - words == set()
