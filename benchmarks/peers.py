@@ -86,10 +86,8 @@ def pycma_belief(matches, passed, start, generations):
             yes, no, rest, activation = 1.0, 1.0, 1.0, strengths.sum() + 1e-300
             for rule in range(rules):
                 if strengths[rule] > 0:
-                    w, belief = (
-                        strengths[rule] / activation,
-                        min(max((x[2 * rule] - x[2 * rule + 1] + 1) / 2, 0.0), 1.0),
-                    )
+                    w = strengths[rule] / activation
+                    belief = min(max((x[2 * rule] - x[2 * rule + 1] + 1) / 2, 0.0), 1.0)
                     yes, no, rest = yes * (w * belief + 1 - w), no * (1 - w * belief), rest * (1 - w)
             total += ((yes - rest) / (yes + no - 2 * rest + 1e-300) - passed[row]) ** 2
         return total / len(matches)

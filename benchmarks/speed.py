@@ -86,10 +86,8 @@ def sugeno():
 def belief():
     for sizes in ((8, 7), (3,) * 5):
         points, degrees = [np.linspace(0, 1, size).tolist() for size in sizes], workloads.random_degrees(np.prod(sizes))
-        base, frame = (
-            rulekit.parse(workloads.belief_grid(points, degrees)),
-            workloads.uniform(50_000, [f"x{at}" for at in range(len(sizes))]),
-        )
+        base = rulekit.parse(workloads.belief_grid(points, degrees))
+        frame = workloads.uniform(50_000, [f"x{at}" for at in range(len(sizes))])
         ours, answers = timed(lambda base=base, frame=frame: base.predict(frame).y)
         theirs, their_answers = peer("desdeo_predict", points, workloads.LEAK_SIZES, degrees, frame.to_numpy())
         report(
@@ -215,18 +213,14 @@ def fcm():
 
 
 def bagged():
-    train, frame = (
-        workloads.friedman(2000),
-        workloads.friedman(500_000, seed=3).drop(columns="y").astype("float32").astype(float),
-    )
+    train = workloads.friedman(2000)
+    frame = workloads.friedman(500_000, seed=3).drop(columns="y").astype("float32").astype(float)
     forest = RandomForestRegressor(20, max_leaf_nodes=25, max_features=0.5, random_state=0).fit(
         train.drop(columns="y"), train.y
     )
     base = rulekit.parse(workloads.forest_text(forest))
-    (ours, answers), (theirs, their_answers) = (
-        timed(lambda: base.predict(frame).y),
-        timed(lambda: forest.predict(frame)),
-    )
+    (ours, answers) = timed(lambda: base.predict(frame).y)
+    (theirs, their_answers) = timed(lambda: forest.predict(frame))
     report(
         "20 bagged trees, 500,000 rows",
         ours,
@@ -253,10 +247,8 @@ def commands():
         report("`rulekit --help`", process(RULEKIT, "--help"), "`import pandas`", pandas, 1)
         script = f"import pandas; t = pandas.read_csv({str(large)!r}); "
         script += f"t.assign(performance=t.sem1 / 7, note='').to_csv({str(out)!r}, index=False)"
-        ours, theirs = (
-            process(RULEKIT, "run", GRADING, large, "-o", out, repeats=2),
-            process(sys.executable, "-c", script, repeats=2),
-        )
+        ours = process(RULEKIT, "run", GRADING, large, "-o", out, repeats=2)
+        theirs = process(sys.executable, "-c", script, repeats=2)
         report("`rulekit run`, 1M rows", ours, "pandas", theirs, 1)
     sizes = [(5, 5, 5, 12), (5, 5, 5, 5, 4, 6)]
     tenth, whole = (

@@ -41,13 +41,11 @@ class _RuleEstimator(BaseEstimator):
         time_limit: float | None = None,
         random_state: Any = 0,
     ) -> None:
-        self.kind, self.rules, self.steps, self.time_limit, self.random_state = (
-            kind,
-            rules,
-            steps,
-            time_limit,
-            random_state,
-        )
+        self.kind = kind
+        self.rules = rules
+        self.steps = steps
+        self.time_limit = time_limit
+        self.random_state = random_state
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

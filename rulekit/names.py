@@ -14,7 +14,7 @@ _MOST_LISTED = 12
 @lru_cache(maxsize=1 << 16)
 def key(name: str) -> str:
     """What is compared: case, outer spaces, space against underscore and `2.0` against `2` do not count."""
-    folded = "_".join(unicodedata.normalize("NFC", name).casefold().split())
+    folded = "_".join(unicodedata.normalize("NFC", name).replace("\0", " ").casefold().split())
     if len(folded) < 16 and PLAIN_NUMBER.fullmatch(folded):
         return repr(float(folded) + 0.0)
     return folded

@@ -111,11 +111,9 @@ def recursive_evidential_reasoning(weights, degrees):
 @given(st.integers(0, 10_000))
 def test_belief_matches_the_recursive_algorithm(seed):
     random = np.random.default_rng(seed)
-    degrees, weights, (a, b) = (
-        np.floor(random.dirichlet([1] * 4, 4)[:, :3] * 1000) / 1000,
-        random.random(4),
-        random.random(2),
-    )
+    degrees = np.floor(random.dirichlet([1] * 4, 4)[:, :3] * 1000) / 1000
+    weights = random.random(4)
+    (a, b) = random.random(2)
     conditions = ["a is lo and b is lo", "a is not lo and b is very hi", "a is hi or b is hi", "a is one of lo, hi"]
     text = "input a\nlo = 0\nhi = 1\ninput b like a\noutput y one of p, q, r\nmodel m using belief\n"
     text += "attribute b with weight 0.5\n"

@@ -11,7 +11,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.optimize import minimize, rosen, rosen_der
 from skfuzzy.cluster import cmeans
 
-from rulekit.learn.clustering import c_means, subtractive_centres
+from rulekit.learn.centres import c_means, subtractive_centres
 from rulekit.learn.optimisers.cmaes import CMAES
 from rulekit.learn.optimisers.scg import scaled_conjugate_gradient
 from rulekit.learn.optimisers.space import Space

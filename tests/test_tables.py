@@ -6,6 +6,7 @@ import io
 import openpyxl
 import pandas as pd
 import pytest
+from helpers import noisy_table
 
 import rulekit
 from rulekit.tables.notation import Notation
@@ -141,3 +142,19 @@ def test_run_keeps_cells_as_they_came_in_every_format(cli, folder):
         assert (frame["Y.given"].tolist(), frame.y.tolist()) == (["007", "=1+1", "009"], ANSWERS)
     assert openpyxl.load_workbook("out.xlsx").active["A3"].data_type == "s"
     assert "\n'=1+1," in cli("run", "base.rules", "out.xlsx").stdout
+
+
+@pytest.mark.parametrize(("label", "how"), [("Total", "sum"), ("Class average", "mean")])
+def test_a_summary_row_is_not_learned_from(label, how):
+    frame = noisy_table(60).drop(columns="level").round(1)
+    frame.insert(0, "name", [f"case {at}" for at in range(60)])
+    footed = pd.concat([frame, pd.DataFrame([{"name": label, **frame.drop(columns="name").agg(how).round(1)}])])
+    learned = rulekit.new(footed, "y", "mars")
+    assert learned.text == rulekit.new(frame, "y", "mars").text
+    assert f'left out "{label}" at the foot' in " ".join(learned.lesson.remarks)
+
+
+def test_a_last_row_that_is_only_called_average_is_a_case():
+    frame = noisy_table(60).drop(columns="level")
+    frame.insert(0, "effort", ["good"] * 59 + ["average"])
+    assert rulekit.new(frame, "y", "mars").lesson.rows == 60

@@ -9,8 +9,9 @@ import numpy as np
 
 from rulekit.diagnostics import RulekitError
 from rulekit.inference.batch import Batch, Floats, Indices
-from rulekit.inference.cells import Inputs, distinct_cells
+from rulekit.inference.cells import distinct_cells
 from rulekit.inference.engine import skipped_rows
+from rulekit.inference.inputs import Inputs
 from rulekit.inference.tolerance import snapped
 from rulekit.model.spec import Spec
 from rulekit.model.variables import category_numbers
@@ -140,9 +141,8 @@ def identities(lines: list[Floats]) -> Indices:
     if len(tied := np.flatnonzero(~is_new)) and not all(
         np.array_equal(line[order[tied]] * 1.0, line[order[tied - 1]] * 1.0, equal_nan=True) for line in lines
     ):
-        return np.unique(np.nan_to_num(np.array(lines, float).T, nan=np.inf), axis=0, return_inverse=True)[1].reshape(
-            -1
-        )
+        rows = np.nan_to_num(np.array(lines, float).T, nan=np.inf)
+        return np.unique(rows, axis=0, return_inverse=True)[1].reshape(-1)
     found = np.empty(len(order), np.intp)
     found[order] = np.cumsum(is_new) - 1
     return found

@@ -7,9 +7,9 @@ import numpy as np
 
 from rulekit.analysis.landmarks import Case, Landmarks
 from rulekit.inference.batch import Batch, Floats, Mask
-from rulekit.inference.cells import Inputs
 from rulekit.inference.engine import Engine
 from rulekit.inference.formulas import evaluator_for, holds
+from rulekit.inference.inputs import Inputs
 from rulekit.language import syntax as s
 from rulekit.language import write
 from rulekit.model.spec import Spec

@@ -4,23 +4,22 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rulekit.analysis.data import inseparable
-from rulekit.analysis.evaluate import by_group
-from rulekit.analysis.measures import Predictions, headline, measures
 from rulekit.api.contestants import Arena, Baseline, Contestant, Drafted, FromFile, output_for
 from rulekit.api.functions import load, several
 from rulekit.api.learning import Options, training_data
 from rulekit.api.rulebase import RuleBase
-from rulekit.api.tables import Data, as_table
+from rulekit.api.standings import Round, standings
+from rulekit.api.tables import Data, as_examples
 from rulekit.diagnostics import RulekitError, Source
 from rulekit.files import PathLike
-from rulekit.inference.batch import Floats, Indices, Mask
-from rulekit.inference.cells import Inputs
+from rulekit.inference.batch import Indices, Mask
 from rulekit.inference.engine import lacks_rules
+from rulekit.inference.inputs import Inputs
 from rulekit.learn import baselines as plain
 from rulekit.learn.clock import Clock, Progress
 from rulekit.learn.draft.skeleton import DRAFTS, Skeleton, candidates
@@ -37,15 +36,6 @@ BELIEF_BASELINES = {
     "ibrb": f"select(keep = 5), references(points = 5, place = intervals, conditions = 1), {_AS_PUBLISHED}",
 }
 _USUAL_KINDS = ("belief", "mars", "tree")
-
-
-class _Round(NamedTuple):
-    """One contestant on one split."""
-
-    clean: Predictions
-    noisy: Predictions | None
-    size: int | None
-    seconds: float
 
 
 def compare(
@@ -70,7 +60,7 @@ def compare(
 ) -> dict[str, Any]:
     """Everything, selection included, is learned afresh on each training set. `baselines=["none"]` leaves those out."""
     bases = [base if isinstance(base, RuleBase) else load(base) for base in several(rulebases)]
-    table = as_table(data, [target])
+    table = as_examples(data, [target])
     Options.checked(table, None, seed, folds, group, None)
     table.require(target, *filter(None, [by]))
     if not (splits or folds) or not 0 < test_share < 1:
@@ -102,7 +92,7 @@ def compare(
         "rows": len(arena.data),
         "noise": noise,
         "by": by,
-        "models": _summaries(arena, tests, rounds, by),
+        "models": standings(arena, tests, rounds, by),
         "remarks": remarks,
     }
 
@@ -180,8 +170,8 @@ def _with_noise(arena: Arena, bases: list[RuleBase], deviations: float) -> Table
 
 def _play(
     arena: Arena, contestants: dict[str, Contestant], tested: Mask, noisy: Table | None, clock: Clock
-) -> dict[str, _Round | str]:
-    rounds: dict[str, _Round | str] = {}
+) -> dict[str, Round | str]:
+    rounds: dict[str, Round | str] = {}
     for index, (name, contestant) in enumerate(contestants.items()):
         started, rows = time.perf_counter(), arena.data.rows[tested]
         try:
@@ -189,65 +179,9 @@ def _play(
                 arena, arena.data.rows[~tested], clock.part(index, len(contestants), name).quiet()
             )
             seconds = time.perf_counter() - started
-            rounds[name] = _Round(
+            rounds[name] = Round(
                 predict(arena.table.take(rows)), None if noisy is None else predict(noisy.take(rows)), size, seconds
             )
         except RulekitError as error:
             rounds[name] = error.diagnostics[0].message
     return rounds
-
-
-def _summaries(
-    arena: Arena, tests: list[Mask], rounds: list[dict[str, _Round | str]], by: str | None
-) -> dict[str, Any]:
-    order = np.concatenate([np.flatnonzero(tested) for tested in tests])
-    truth, output = arena.data.targets[arena.output.name], arena.output
-    actual, ends = truth[order], np.cumsum([0, *(tested.sum() for tested in tests)])
-    summaries: dict[str, Any] = {}
-    losses: dict[str, Floats] = {}
-
-    def pooled(parts: list[Any]) -> Predictions:
-        return Predictions.pooled(
-            [(slice(a, b), part) for a, b, part in zip(ends, ends[1:], parts, strict=False)], len(order)
-        )
-
-    for name in rounds[0]:
-        own = [one for played in rounds if isinstance(one := played[name], _Round)]
-        if len(own) < len(rounds):
-            summaries[name] = {"failed": next(played[name] for played in rounds if isinstance(played[name], str))}
-            continue
-        said = pooled([one.clean for one in own])
-        scores = [
-            headline(one.clean, truth[tested], np.ones(tested.sum()))["score"]
-            for one, tested in zip(own, tests, strict=True)
-        ]
-        known = [score for score in scores if score == score]
-        summaries[name] = measures(said, actual, output) | {
-            "splits": scores,
-            "spread": float(np.std(known, ddof=1)) if len(known) > 1 else None,
-            "noisy": None
-            if own[0].noisy is None
-            else headline(pooled([one.noisy for one in own]), actual, np.ones(len(actual)))["score"],
-            "size": None if own[0].size is None else sum(one.size or 0 for one in own) / len(own),
-            "fit_seconds": float(np.median([one.seconds for one in own])),
-        }
-        if by is not None:
-            summaries[name]["groups"] = by_group(arena.table, by, arena.data.rows[order], said, actual, output)
-        # One loss for each distinct row, since neither copies nor repeated tests of a row are independent.
-        loss = (
-            (said.values != actual) * 1.0
-            if output.categories
-            else np.abs(np.nan_to_num(said.values, nan=actual.mean()) - actual)
-        )
-        row = np.unique(order if arena.data.is_crowded else arena.data.identities[order], return_inverse=True)[1]
-        losses[name] = np.bincount(row, loss) / np.bincount(row)
-    ranked = sorted(losses, key=lambda name: -summaries[name]["accuracy" if output.categories else "r2"])
-    for name in ranked:
-        summaries[name]["p"] = None if name == ranked[0] else _wilcoxon(losses[name] - losses[ranked[0]])
-    return {name: summaries[name] for name in dict.fromkeys([*ranked, *summaries])}
-
-
-def _wilcoxon(differences: Floats) -> float:
-    from scipy.stats import wilcoxon
-
-    return float(wilcoxon(differences).pvalue) if differences.any() else 1.0

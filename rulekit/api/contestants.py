@@ -10,8 +10,8 @@ from rulekit.analysis.explain import final_outputs
 from rulekit.analysis.measures import Predictions
 from rulekit.diagnostics import RulekitError, Source
 from rulekit.inference.batch import Indices
-from rulekit.inference.cells import Inputs
 from rulekit.inference.engine import Engine
+from rulekit.inference.inputs import Inputs
 from rulekit.language import syntax as s
 from rulekit.learn.baselines import fit_baseline
 from rulekit.learn.clock import Clock

@@ -6,7 +6,8 @@ from pathlib import PurePath
 import numpy as np
 
 from rulekit.analysis.measures import score_name
-from rulekit.api.learning import Lesson, Options, learn, training_data
+from rulekit.api.learning import Options, learn, training_data
+from rulekit.api.lesson import Lesson
 from rulekit.diagnostics import RulekitError, Source
 from rulekit.learn.clock import Clock
 from rulekit.learn.draft.annotate import annotate

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rulekit.api.rulebase import RuleBase
-from rulekit.api.tables import Data, as_table
+from rulekit.api.tables import Data, as_examples
 from rulekit.diagnostics import RulekitError, Source
 from rulekit.files import PathLike, TextFile, encode, reporting, write_over
 from rulekit.names import suggest
@@ -75,7 +75,7 @@ def new(
     from rulekit.learn.draft.survey import Request
 
     request = Request(target, several(ignore), several(only), list(map(float, several(cut))), target_as, group)
-    table = as_table(data, request.columns)
+    table = as_examples(data, request.columns, sample_weight)
     source, spec, lesson = draft(
         table, request, kind, Options.checked(table, None, seed, folds, group, sample_weight), clock
     )

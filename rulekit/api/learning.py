@@ -1,7 +1,7 @@
 """Learning from a table and writing the result into the text."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -10,15 +10,16 @@ import numpy as np
 from rulekit.analysis.data import Dataset, gather, inseparable
 from rulekit.analysis.explain import final_outputs
 from rulekit.analysis.landmarks import Landmarks
-from rulekit.analysis.measures import Predictions, headline, score_name
+from rulekit.analysis.measures import Predictions, headline
 from rulekit.analysis.promises import Breach, breaches
+from rulekit.api.lesson import Lesson, Validation, largest_changes, scores_of
 from rulekit.diagnostics import RulekitError, Source
 from rulekit.inference.batch import Floats
 from rulekit.inference.engine import Engine, lacks_rules
 from rulekit.language import syntax as s
 from rulekit.language import write
 from rulekit.language.splice import splice
-from rulekit.learn.changes import changes, regrowth
+from rulekit.learn.changes import regrowth
 from rulekit.learn.clock import Clock
 from rulekit.learn.draft.choose import size_of
 from rulekit.learn.fit import fit
@@ -27,43 +28,11 @@ from rulekit.learn.recipes import Recipe, grows, keeps_rules, plan, recipe_for, 
 from rulekit.model.build import build, read_steps
 from rulekit.model.spec import Spec
 from rulekit.names import brief, counted
-from rulekit.render.scores import learning_text
 from rulekit.tables.table import Table
 
 #: The share by which the error must fall for the file to change.
 _WORTHWHILE = 0.001
 _OVERFIT_A_RULE = 4
-_MOST_CHANGES = 5
-
-
-@dataclass(frozen=True)
-class Score:
-    """Accuracy for classes, R² for numbers. None where it cannot honestly be measured."""
-
-    output: str
-    measure: str
-    rows: str
-    before: float | None
-    after: float | None
-    baseline: float
-    #: The mean squared error of `after`, and how many rows it left without an answer.
-    error: float | None = None
-    unanswered: int = 0
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """What one run of learning did."""
-
-    improved: bool
-    rows: int
-    steps: dict[str, str]
-    scores: list[Score]
-    changes: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        return learning_text(self)
 
 
 @dataclass(frozen=True)
@@ -137,22 +106,14 @@ def learn(source: Source, spec: Spec, table: Table, options: Options, clock: Clo
         raise RulekitError([source.diagnose(place, problem, "free more numbers, or loosen it", case=broken[0].case)])
     had_rules = not any(lacks_rules(spec, model) for model in spec.models.values())
     before, after = predictions(spec, data) if had_rules else None, predictions(learned, data)
-    validation = _validate(
-        spec,
-        data,
-        table,
-        recipes,
-        replace(options, folds=folds),
-        replace(clock, start=clock.part(0, 1 + folds).end),
-        seconds,
-        remarks,
-    )
+    later = replace(clock, start=clock.part(0, 1 + folds).end)
+    validation = _validate(spec, data, table, recipes, replace(options, folds=folds), later, seconds, remarks)
     improved = fitted.statements != spec.statements
     if improved and before and not _broken(spec):
         is_regrown = any(grows(recipe) and not keeps_rules(recipe) for recipe in recipes.values())
         improved = _is_better(_Judged(spec, before), _Judged(learned, after), data, is_regrown, bool(asked), validation)
-    scores = [score for name in data.targets for score in _scores(spec, data, name, before, after, validation)]
-    listed = regrowth(spec, fitted) + _largest_changes(spec, fitted, learned, new_source) if improved else []
+    scores = [score for name in data.targets for score in scores_of(spec, data, name, before, after, validation)]
+    listed = regrowth(spec, fitted) + largest_changes(spec, fitted, learned, new_source) if improved else []
     lesson = Lesson(
         improved, len(data), {name: write.steps(recipe) for name, recipe in recipes.items()}, scores, listed, remarks
     )
@@ -180,12 +141,6 @@ class _Judged(NamedTuple):
     answers: dict[str, Predictions]
 
 
-@dataclass(frozen=True)
-class _Validation:
-    folds: np.ndarray
-    answers: dict[str, Predictions]
-
-
 def _validate(
     spec: Spec,
     data: Dataset,
@@ -195,7 +150,7 @@ def _validate(
     clock: Clock,
     seconds: float,
     remarks: list[str],
-) -> _Validation | None:
+) -> Validation | None:
     if not options.folds:
         return None
     groups = inseparable(data, table, options.group)
@@ -213,7 +168,7 @@ def _validate(
         remarks.append(f"the table has {counted(copies, 'repeated row')}; copies always stay in one fold")
     if spec.learned:
         remarks.append("this file was learned before, so each fold started afresh")
-    return _Validation(folds, answers)
+    return Validation(folds, answers)
 
 
 def _relative_error(spec: Spec, data: Dataset, answers: dict[str, Predictions]) -> float:
@@ -231,7 +186,7 @@ def _relative_error(spec: Spec, data: Dataset, answers: dict[str, Predictions]) 
 
 
 def _is_better(
-    old: _Judged, new: _Judged, data: Dataset, is_regrown: bool, is_asked: bool, validation: _Validation | None
+    old: _Judged, new: _Judged, data: Dataset, is_regrown: bool, is_asked: bool, validation: Validation | None
 ) -> bool:
     spec, error = old.spec, _relative_error(old.spec, data, old.answers)
     if validation and not spec.learned and _relative_error(spec, data, validation.answers) > error:
@@ -244,42 +199,3 @@ def _is_better(
     # Tuning again on the same rows starts from numbers that fit them already, and would mostly gain by overfitting.
     needed = float(np.clip(_OVERFIT_A_RULE * size_of(spec) / len(data), 0.03, 0.5)) if is_again else _WORTHWHILE
     return _relative_error(spec, data, new.answers) < error * (1 - needed)
-
-
-def _scores(
-    spec: Spec,
-    data: Dataset,
-    name: str,
-    before: dict[str, Predictions] | None,
-    after: dict[str, Predictions],
-    validation: _Validation | None,
-) -> list[Score]:
-    output, actual, weights = spec.variables[name], data.targets[name], data.weights
-
-    def score(rows: str, old: dict[str, Predictions] | None, new: Predictions, trivial: Predictions) -> Score:
-        main, start = headline(new, actual, weights), headline(old[name], actual, weights)["score"] if old else None
-        baseline = headline(trivial, actual, weights)["score"]
-        return Score(
-            name, score_name(output), rows, start, main["score"], baseline, main["mse"], int(main["unanswered"])
-        )
-
-    scores = [score("training rows", before, after[name], Predictions.trivial(actual, weights, output, len(data)))]
-    if validation:
-        masks = [validation.folds == fold for fold in np.unique(validation.folds)]
-        trivial = Predictions.pooled(
-            [(m, Predictions.trivial(actual[~m], weights[~m], output, int(m.sum()))) for m in masks], len(data)
-        )
-        scores.append(
-            score(f"held-out, {len(masks)} folds", None if spec.learned else before, validation.answers[name], trivial)
-        )
-    return scores
-
-
-def _largest_changes(old: Spec, fitted: Spec, saved: Spec, source: Source) -> list[str]:
-    lines = []
-    for change in changes(old, fitted)[:_MOST_CHANGES]:
-        members = getattr(saved.statements[change.place[0]], "members", ())
-        lines.append(
-            f"line {source.line_of(members[change.place[1]].span)}: {change.subject}: {change.before} -> {change.after}"
-        )
-    return lines

@@ -15,9 +15,9 @@ from rulekit.api.rulebase import RuleBase
 from rulekit.diagnostics import RulekitError
 from rulekit.files import PathLike, check_writable, write_bytes
 from rulekit.inference.batch import Indices
-from rulekit.inference.cells import Inputs
 from rulekit.inference.engine import skipped_rows
 from rulekit.inference.formulas import holds
+from rulekit.inference.inputs import Inputs
 from rulekit.language import syntax as s
 from rulekit.learn.clock import Clock, Progress
 from rulekit.model.build import read_condition
@@ -44,10 +44,8 @@ def write_report(
     check_writable(path)
     if table is None and (cases or where):
         raise RulekitError("a report on cases needs a table")
-    title, rows = (
-        PurePath(base.source.name).stem if base.origin else "Rule base",
-        _chosen(base, table, where) if table else np.arange(0),
-    )
+    title = PurePath(base.source.name).stem if base.origin else "Rule base"
+    rows = _chosen(base, table, where) if table else np.arange(0)
     if table is not None and cases:
         page = _on_cases(base, title, table, rows, id, where, goal, may_change, Clock(progress=progress))
     else:
@@ -104,12 +102,10 @@ def _on_cases(
             "choose some with --where",
             table.name,
         )
-    names, inputs, outputs, sections = (
-        None if id is None else table.column(id),
-        base.answerer.inputs,
-        final_outputs(base.spec),
-        [],
-    )
+    names = None if id is None else table.column(id)
+    inputs = base.answerer.inputs
+    outputs = final_outputs(base.spec)
+    sections = []
     columns = inputs.columns_in(table)
     for done, row in enumerate(rows.tolist()):
         account = base.explain_batch(inputs.batch(table, columns, slice(row, row + 1)), goal, may_change).account

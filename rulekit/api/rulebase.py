@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rulekit.api.tables import Data, as_table, frame_of
+from rulekit.api.tables import Data, as_examples, as_table, frame_of
 from rulekit.diagnostics import Diagnostic, RulekitError, Source
 from rulekit.files import PathLike, TextFile, encode, write_over
 from rulekit.inference.answers import Answerer, Coded
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from rulekit.analysis.landmarks import Landmarks
     from rulekit.api.explanation import Explanation
-    from rulekit.api.learning import Lesson
+    from rulekit.api.lesson import Lesson
     from rulekit.learn.clock import Progress
     from rulekit.render.graphs import Diagram
 
@@ -151,7 +151,7 @@ class RuleBase:
         """Its scores as it stands, overall and for each value of the column `by`."""
         from rulekit.analysis.evaluate import evaluate
 
-        return evaluate(self.spec, self.answerer.engine, as_table(data, self.headings), by)
+        return evaluate(self.spec, self.answerer.engine, as_examples(data, self.headings), by)
 
     def diagram(self) -> "Diagram":
         from rulekit.render.structure import structure_diagram
@@ -169,7 +169,7 @@ class RuleBase:
         """One self-contained HTML file. Options: cases, id, where, goal, may_change, progress."""
         from rulekit.api.reporting import write_report
 
-        write_report(self, path, None if data is None else as_table(data, self.headings), **options)
+        write_report(self, path, None if data is None else as_examples(data, self.headings), **options)
 
     # Changing it
 
@@ -189,7 +189,7 @@ class RuleBase:
         from rulekit.api.learning import Options, learn
         from rulekit.learn.clock import Clock
 
-        clock, table = Clock.allowing(time_limit, progress), as_table(data, self.headings)
+        clock, table = Clock.allowing(time_limit, progress), as_examples(data, self.headings, sample_weight)
         options = Options.checked(table, steps, seed, folds, group, sample_weight)
         source, spec, lesson = learn(self.source, self.spec, table, options, clock)
         return RuleBase(source, spec, self.origin, lesson)

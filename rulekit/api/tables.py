@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from rulekit.diagnostics import RulekitError
 from rulekit.inference.answers import Coded
 from rulekit.tables.read import read_whole
+from rulekit.tables.summaries import without_summaries
 from rulekit.tables.table import Table
 
 if TYPE_CHECKING:
@@ -28,6 +29,12 @@ def as_table(data: Data, wanted: Collection[str] = ()) -> Table:
         raise RulekitError(
             f"this is not a table: {error}", "give a DataFrame or a file's path; for one case, use answer()"
         ) from None
+
+
+def as_examples(data: Data, wanted: Collection[str], weights: Any = None) -> Table:
+    """A table to learn from or to score on. Weights vouch for every row."""
+    table = as_table(data, wanted)
+    return without_summaries(table) if weights is None else table
 
 
 def frame_of(answers: dict[str, Any], index: Any = None) -> "pd.DataFrame":

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -35,11 +36,8 @@ class _Tally:
         for part in parts:
             remark(part.table.remarks)
             notes = part.answers["note"]
-            for row in (
-                (row for row, note in enumerate(notes) if note and not note.startswith("skipped: "))
-                if any(notes)
-                else ()
-            ):
+            noted = compress(range(len(notes)), notes)
+            for row in (row for row in noted if not notes[row].startswith("skipped: ")):
                 if any((answer := part.answers[name][row]) is None or answer != answer for name in self.outputs):
                     self.unanswered += 1
                     self.first = self.first or f"row {self.rows + row + 1}: {notes[row]}"

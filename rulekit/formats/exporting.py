@@ -25,9 +25,8 @@ _RESERVED = ("if", "then", "is", "and", "or", "with", "not", "very", "somewhat",
 def _identifiers(names: list[str]) -> dict[str, str]:
     renamed: dict[str, str] = {}
     for name in names:
-        plain = re.sub(
-            r"[^A-Za-z0-9_]+", "_", re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
-        ).strip("_")
+        unaccented = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+        plain = re.sub(r"[^A-Za-z0-9_]+", "_", unaccented).strip("_")
         renamed[name] = unique(plain if plain[:1].isalpha() else f"n{plain}", [*renamed.values(), *_RESERVED])
     return renamed
 
@@ -101,10 +100,8 @@ class _Exporter:
             )
         else:
             own.method = settings["defuzzify"] if settings["defuzzify"] in OVER_NUMBERS else "weighted_average"
-            own.terms, (low, high) = (
-                [term for term in own.terms if not shape_of(term)],
-                output.between or (-math.inf, math.inf),
-            )
+            own.terms = [term for term in own.terms if not shape_of(term)]
+            (low, high) = output.between or (-math.inf, math.inf)
             stays_inside = own.method == "weighted_average" and all(
                 isinstance(x, float) and low <= x <= high for x in said.said
             )

@@ -87,10 +87,8 @@ class _Reader:
                 variable.keeps_previous |= part.strip().upper() == "NC"
                 variable.default = variable.default if part.strip().upper() == "NC" else phrases.read_number(part, span)
         elif word == "LOCK":
-            variable.is_locked, variable.keeps_previous = (
-                "RANGE" in value.upper(),
-                bool(re.search("PREVIOUS|VALID", value.upper())),
-            )
+            variable.is_locked = "RANGE" in value.upper()
+            variable.keeps_previous = bool(re.search("PREVIOUS|VALID", value.upper()))
         elif word != "ENABLED" or value.upper() != "TRUE":
             raise RefusalError(f'rulekit reads no "{word}" in a variable', span)
 

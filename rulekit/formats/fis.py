@@ -186,10 +186,8 @@ def write(system: System) -> str:
             raise RefusalError(
                 f"a .fis file has no {lacking}, which {variable.name} needs", variable.span, "use .fll or .fcl"
             )
-    rules, is_sugeno = (
-        [_rule_text(rule, system) for block in system.blocks for rule in block.rules],
-        output.method in OVER_NUMBERS,
-    )
+    rules = [_rule_text(rule, system) for block in system.blocks for rule in block.rules]
+    is_sugeno = output.method in OVER_NUMBERS
     lines = (
         ["% Hedges are coded as fuzzylite reads them."] if any(".3" in rule.partition(",")[0] for rule in rules) else []
     )

@@ -41,10 +41,8 @@ def write_definition(term: s.Term, system: System, spellings: dict[str, Spelling
         "",
         *(variable.name for variable in system.inputs),
     }:
-        kind, numbers = (
-            "Linear",
-            [math.prod(parts.get(name, (0.0,))) for name in (*(v.name for v in system.inputs), "")],
-        )
+        kind = "Linear"
+        numbers = [math.prod(parts.get(name, (0.0,))) for name in (*(v.name for v in system.inputs), "")]
     else:
         return "Function", phrases.formula_text(term.definition)
     return kind, " ".join(map(phrases.positional, numbers))

@@ -9,8 +9,8 @@ import numpy as np
 
 from rulekit import jit
 from rulekit.inference.batch import Batch, Indices
-from rulekit.inference.cells import Inputs
 from rulekit.inference.engine import AnswerColumn, Engine
+from rulekit.inference.inputs import Inputs
 from rulekit.model.spec import Spec
 from rulekit.tables.table import Table
 

@@ -4,20 +4,17 @@ import math
 import re
 import sys
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulekit.diagnostics import RulekitError
 from rulekit.inference.batch import Batch
 from rulekit.inference.tolerance import TIE, first_above, lowest_equal
 from rulekit.language import syntax as s
-from rulekit.model.spec import Spec
 from rulekit.model.variables import category_numbers, range_of
-from rulekit.names import key, listing, number_text, suggest
+from rulekit.names import key, listing, number_text
 from rulekit.tables.notation import Notation
-from rulekit.tables.table import Column, Table, as_cell, cell_text, heading_key
+from rulekit.tables.table import Column, as_cell, cell_text
 
 #: How programs write "no value". Where a default would take over, they are too unclear to be read as empty.
 NO_VALUE = frozenset({"na", "n/a", "nan", "null", "#n/a", "<na>"})
@@ -187,62 +184,3 @@ def distinct_cells(cells: Column) -> tuple[list[Any], Any]:
         return values.tolist(), which
     position = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
     return list(position), np.fromiter(map(position.__getitem__, cells), np.intp, len(cells))
-
-
-class Inputs:
-    """Reads tables and single cases for one rule base."""
-
-    def __init__(self, spec: Spec, names: Iterable[str] | None = None) -> None:
-        self.spec = spec
-        names = spec.used_inputs if names is None else names
-        self.readers = {name: CellReader(spec.variables[name], name in spec.free_text) for name in names}
-        self._by_key = {heading_key(v.heading): v.name for v in spec.inputs} | {
-            heading_key(v.name): v.name for v in spec.inputs
-        }
-
-    def columns_in(self, table: Table) -> list[Column]:
-        headings = [reader.variable.heading for reader in self.readers.values()]
-        if table.uses_names or (None in map(table.find, headings) and None not in map(table.find, self.readers)):
-            headings = list(self.readers)
-        return [table.columns[at] for at in table.require(*headings)]
-
-    def batch(self, table: Table, columns: list[Column] | None = None, rows: slice = slice(None)) -> Batch:
-        places = range(len(table))[rows]
-        batch = Batch.empty(self.spec.positions, len(places), noted=True)
-        for reader, column in zip(self.readers.values(), columns or self.columns_in(table), strict=True):
-            reader.fill(batch, column[rows], table.notation)
-        if broken := [row for row in places if row in table.broken] if table.broken else []:
-            batch.void(np.array(broken) - places.start, list(self.readers))
-            batch.notes += [(np.array([row - places.start]), table.broken[row]) for row in broken]  # type: ignore[operator]
-        return batch
-
-    def case(self, given: Mapping[str, Any], strict: bool = False) -> Batch:
-        """An input that is left out is an empty cell. Other keys are ignored, unless they may be one misspelt."""
-        if given.keys() != self.readers.keys():
-            given = self.by_name(given, strict)
-        batch = Batch.empty(self.spec.positions, 1, noted=True)
-        for name, reader in self.readers.items():
-            reader.fill_one(batch, given.get(name))
-        return batch
-
-    def table_of(self, settings: Mapping[str, str]) -> Table:
-        """One case as it was typed."""
-        given = self.by_name(settings, strict=True)
-        names = [name for name in self.spec.variables if name in given or name in self.readers]
-        columns = [[given.get(name, "")] for name in names]
-        return Table(names, columns, notation=Notation(lambda: [columns]), is_text=True, uses_names=True)
-
-    def by_name(self, given: Mapping[str, Any], strict: bool) -> dict[str, Any]:
-        named, strangers = {}, []
-        for typed, value in given.items():
-            name = self._by_key.get(heading_key(str(typed)))
-            if name is None:
-                strangers.append(str(typed))
-            elif name in named:
-                raise RulekitError(f"{name} is given twice")
-            else:
-                named[name] = value
-        if strangers and (strict or not self.readers.keys() <= named.keys()):
-            lacking = [name for name in self.readers if name not in named] or list(self.readers)
-            raise RulekitError(f'there is no input "{strangers[0]}"', suggest(strangers[0], lacking))
-        return named

@@ -109,11 +109,9 @@ class FuzzyStage(Stage):
         matches, conditions = done.evaluator.matches, self.conditions
         of_matches = np.zeros_like(matches)
         for output in self.outputs:
-            conclusions, firing, working = (
-                self.conclusions[output.name],
-                done.firings[output.name],
-                done.working[output.name],
-            )
+            conclusions = self.conclusions[output.name]
+            firing = done.firings[output.name]
+            working = done.working[output.name]
             if isinstance(conclusions, Mamdani):
                 of_heights = conclusions.slopes_of_heights(working, self.slope_of_number(batch, output, slopes), slopes)
                 of_degree = conclusions.backward(firing, working, of_heights, slopes)

@@ -142,11 +142,9 @@ class Stage:
         self, batch: Batch, done: Pass, output: s.Variable, slopes: Slopes, of_matches: Floats
     ) -> Floats:
         """The slope of each firing degree."""
-        conclusions, firing, working = (
-            self.conclusions[output.name],
-            done.firings[output.name],
-            done.working[output.name],
-        )
+        conclusions = self.conclusions[output.name]
+        firing = done.firings[output.name]
+        working = done.working[output.name]
         if isinstance(conclusions, Values):
             pull = np.nan_to_num(self.slope_of_number(batch, output, slopes) / working.totals, posinf=0.0, neginf=0.0)
             of_blend = Blend(pull, np.nan_to_num(-pull * working.sums / working.totals), working.values)

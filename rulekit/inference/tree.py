@@ -51,9 +51,8 @@ class TreeStage(Stage):
         }
         tests = [[test_of[id(part)] for part in some] for some in parts]
         self._needs = np.zeros((len(self.rules), len(self._quantities)), bool)
-        self._needs[
-            [at for at, some in enumerate(tests) for _ in some], [test.quantity for some in tests for test in some]
-        ] = True
+        for needs, some in zip(self._needs, tests, strict=True):
+            needs[[test.quantity for test in some]] = True
         self._forests = {}
         for name, conclusions in self.conclusions.items():
             own = ([rule for rule in tree if conclusions.of_rule[rule]] for tree in self.trees)

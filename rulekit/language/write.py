@@ -11,22 +11,8 @@ from rulekit.language.tokens import NAME
 from rulekit.names import PLAIN_NUMBER, number_text
 
 #: Words that would be misread somewhere if a learner wrote them bare.
-_RESERVED = frozenset(
-    (
-        *STATEMENT_WORDS,
-        "and",
-        "or",
-        "not",
-        "then",
-        "with",
-        "because",
-        "very",
-        "somewhat",
-        "extremely",
-        "empty",
-        "excused",
-    )
-)
+_JOINING_WORDS = ("and", "or", "not", "then", "with", "because")
+_RESERVED = frozenset((*STATEMENT_WORDS, *_JOINING_WORDS, "very", "somewhat", "extremely", "empty", "excused"))
 _BARE = re.compile(NAME)
 _BINDING = {"or": 1, "and": 2, "not": 3, "test": 4, "+": 5, "*": 6, "-": 7, "^": 8}
 _LONGEST_FORMULA_LINE, _LONGEST_RULE_LINE = 100, 130
@@ -92,9 +78,8 @@ class Writer:
                 return "near {" + ", ".join(f"{self.name(v)}: {number_text(x)}" for v, x in centre) + "}", 9
             case s.Logic("and" | "or" as operator, operands):
                 # An `and` inside an `or` needs no brackets, but reads better with them.
-                return f" {operator} ".join(self.expression(part, _BINDING["not"]) for part in operands), _BINDING[
-                    operator
-                ]
+                text = f" {operator} ".join(self.expression(part, _BINDING["not"]) for part in operands)
+                return text, _BINDING[operator]
         if test := self.predicate(node):
             return f"{self.name(test[0])} is {test[1]}", _BINDING["test"]
         assert isinstance(node, s.Logic)

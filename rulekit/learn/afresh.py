@@ -7,7 +7,8 @@ import numpy as np
 from rulekit.analysis.data import Dataset
 from rulekit.inference.engine import Engine, lacks_rules
 from rulekit.language import syntax as s
-from rulekit.learn.parameters import Freedom, Parameters
+from rulekit.learn.parameters import Parameters
+from rulekit.learn.parameters.slots import Freedom
 from rulekit.learn.recipes import Recipe, grows, keeps_rules, plan, recipe_for, restructures, stand_in
 from rulekit.learn.tuning import with_targets
 from rulekit.learn.usage import without_rules, without_unused_terms
@@ -81,9 +82,7 @@ def _neutral(spec: Spec, data: Dataset, recipes: dict[str, Recipe], regrown: lis
     # Identical rules would have identical slopes, and could never come apart.
     jittered = np.array([item.role in ("degree", "vote", "centre", "constant") for item in parameters.items])
     point += jittered * np.random.default_rng(0).normal(0, _JITTER, len(point))
-    space.lower, space.upper = (
-        np.minimum(space.lower, np.where(jittered, np.inf, point)),
-        np.maximum(space.upper, np.where(jittered, -np.inf, point)),
-    )
+    space.lower = np.minimum(space.lower, np.where(jittered, np.inf, point))
+    space.upper = np.maximum(space.upper, np.where(jittered, -np.inf, point))
     space.chains = [(members, 0.01) for members, _ in space.chains]
     return parameters.applied(vector.numbers(space.project(point)))

@@ -51,11 +51,9 @@ def _estimator(name: str, for_classes: bool, rows: int, seed: int) -> Any:
 
 def fit_baseline(name: str, spec: Spec, output: s.Variable, data: Dataset, seed: int) -> Fitted:
     data = data.take(np.argsort(data.identities, kind="stable")).at_most(_MOST_ROWS.get(name, len(data)), seed)
-    actual, inputs, classes = (
-        data.targets[output.name],
-        [variable.name for variable in spec.inputs],
-        len(output.categories),
-    )
+    actual = data.targets[output.name]
+    inputs = [variable.name for variable in spec.inputs]
+    classes = len(output.categories)
     if name == "trivial" or actual.min() == actual.max():
         return lambda batch: Predictions.trivial(actual, data.weights, output, batch.size), 1
     lines = Features(spec, inputs, data.batch).lines
@@ -114,24 +112,13 @@ def _extended_belief_rules(
         for axis in range(rules.shape[1]):
             own, other = rules[:, axis], cases[:, axis]
             squared = (own**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * own @ other.T
-            logs += np.log(
-                np.maximum(1 - np.sqrt(np.maximum(squared, 0) / 2), 0.01)
-            )  # a floor, so that some rule always fires
+            likeness = 1 - np.sqrt(np.maximum(squared, 0) / 2)
+            logs += np.log(np.maximum(likeness, 0.01))  # a floor, so that some rule always fires
         firing = Firing.of_matrix(np.exp(logs - logs.max(axis=0)), np.arange(len(rules)))
-        belief, products = (
-            np.empty((degrees.shape[1], len(cases))),
-            np.empty((len(cases), degrees.shape[1] + evidence.EXTRA_COLUMNS)),
-        )
-        evidence.combine(
-            *firing,
-            np.ones(len(rules)),
-            degrees,
-            degrees.sum(axis=1),
-            np.empty(0),
-            products,
-            belief,
-            np.empty(len(cases)),
-        )
+        belief = np.empty((degrees.shape[1], len(cases)))
+        products = np.empty((len(cases), degrees.shape[1] + evidence.EXTRA_COLUMNS))
+        said = np.ones(len(rules)), degrees, degrees.sum(axis=1), np.empty(0)
+        evidence.combine(*firing, *said, products, belief, np.empty(len(cases)))
         return belief
 
     def predict(batch: Batch) -> Predictions:

@@ -107,8 +107,6 @@ def regrowth(old: Spec, new: Spec) -> list[str]:
         removed = len(old.models[name].rules) - (len(model.rules) - added)
         noun = "formula" if all(rule.form == "formula" for rule in model.rules) else "rule"
         if added or removed:
-            done = [f"grew {counted(added, noun)}"] * bool(added) + [f"removed {counted(removed, noun)}"] * bool(
-                removed
-            )
+            done = (f"{verb} {counted(n, noun)}" for verb, n in (("grew", added), ("removed", removed)) if n)
             lines.append(f"{name}: {', '.join(done)}")
     return lines

@@ -46,14 +46,8 @@ def fit(
 ) -> Spec:
     start, data = spec, data.merged()
     for index, (name, recipe) in enumerate(recipes.items()):
-        job = Job(
-            spec,
-            name,
-            data,
-            seed,
-            clock.part(index, len(recipes), name if len(recipes) > 1 else ""),
-            list(spec.flows[name].candidates),
-        )
+        part = clock.part(index, len(recipes), name if len(recipes) > 1 else "")
+        job = Job(spec, name, data, seed, part, list(spec.flows[name].candidates))
         if later_output := stand_in(spec, name, data.targets):
             job.data = replace(data, targets={spec.flows[name].outputs[0]: data.targets[later_output]})
         job.hidden = _hidden_behind(job, recipes)

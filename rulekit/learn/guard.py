@@ -100,9 +100,8 @@ class Guard:
         is_level = (np.abs(slack) < 1e-7) & (cases.shape[1] == 2)
         close = np.flatnonzero((slack + allowance < _MARGIN) & ~is_level)
         worst = close[np.argsort(slack[close], kind="stable")]
-        chosen = np.unique([*worst[: _WATCHED_A_ROUND // 2], *worst[:: 1 + 2 * len(worst) // _WATCHED_A_ROUND]]).astype(
-            np.intp
-        )
+        half = _WATCHED_A_ROUND // 2
+        chosen = np.union1d(worst[:half], worst[:: 1 + len(worst) // half])
         if len(chosen):
             watch = _Watch(
                 trial.batch.take(cases[chosen].reshape(-1)),
@@ -128,10 +127,8 @@ class Guard:
                 total, kept = total + weight * float(short @ short), kept and not (short > _MARGIN + 1e-7).any()
                 if slope is not None and short.any():
                     slopes = Slopes(np.zeros_like(watch.batch.numbers), slope)
-                    of_matches, pull = (
-                        np.zeros_like(evaluator.matches),
-                        -2 * weight * np.repeat(short, watch.run) * watch.factors,
-                    )
+                    of_matches = np.zeros_like(evaluator.matches)
+                    pull = -2 * weight * np.repeat(short, watch.run) * watch.factors
                     evaluator.push(watch.formula, pull, slopes, of_matches)
                     evaluator.terms.backward(watch.batch, of_matches, slopes)
                     self.engine.backward(watch.batch, passes, slopes)

@@ -67,9 +67,8 @@ def reference_points(values: Floats, weights: Floats, count: int, place: str = "
         return distinct.tolist()
     else:
         if len(distinct) > 2 * _POOLS:  # neighbours in a slice of the range and of the rows would merge first anyway
-            slices = (distinct - low) / (high - low) * (_POOLS - 1e-6) // 1 + np.cumsum(mass) / mass.sum() * (
-                _POOLS - 1e-6
-            ) // 1
+            places = (distinct - low) / (high - low), np.cumsum(mass) / mass.sum()
+            slices = sum(place * (_POOLS - 1e-6) // 1 for place in places)
             pool = np.unique(slices, return_inverse=True)[1]
             distinct, mass = np.bincount(pool, distinct * mass) / np.bincount(pool, mass), np.bincount(pool, mass)
         centres = ward(distinct, mass, count - 2)[0]

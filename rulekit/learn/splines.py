@@ -180,11 +180,9 @@ def fit_splines(
                 known += (again := basis[:count] @ new)
                 new -= again @ basis[:count]
             if count < max_terms and (square := float(new @ new)) > _COLLINEAR * float(values @ values):
-                basis[count], triangle[:count, count], triangle[count, count] = (
-                    new / math.sqrt(square),
-                    known,
-                    math.sqrt(square),
-                )
+                basis[count] = new / math.sqrt(square)
+                triangle[:count, count] = known
+                triangle[count, count] = math.sqrt(square)
                 fitted[count] = basis[count] @ residual
                 residual -= fitted[count] * basis[count]
                 terms.append((*parent.term, hinge))

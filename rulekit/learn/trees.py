@@ -59,19 +59,15 @@ class Grower:
             if output.categories
             else (actual[:, None] - self.centre) / self.spread
         )
-        self.targets = (
-            np.round(targets * 2**20) / 2**20 if not output.categories else targets
-        )  # ties must not depend on units
-        self._conditions = cache(
-            self._conditions_for
-        )  # rules then share their conditions, which saves later stages much work
+        self.targets = np.round(targets * 2**20) / 2**20  # so that ties do not depend on units
+        # Rules then share their conditions, which saves later stages much work.
+        self._conditions = cache(self._conditions_for)
         self.actual = targets * self.spread + self.centre
 
     def fit(self, weights: Floats, growth: Growth, seed: int) -> Any:
         """Sizes count rows, so a row of weight 3 is given three times."""
-        copies = np.where(
-            weights > 0, np.maximum(np.round(weights * min(1, 2 * _MOST_ROWS / weights.sum())), 1), 0
-        ).astype(int)
+        share = min(1, 2 * _MOST_ROWS / weights.sum())
+        copies = (weights > 0) * np.maximum(np.round(weights * share), 1).astype(int)
         rows = np.repeat(np.arange(len(weights)), copies)
         most = growth.max_leaves if growth.max_leaves < len(rows) / growth.min_leaf else None
         tree = DecisionTreeRegressor(
@@ -127,11 +123,9 @@ class Grower:
                 )
                 continue
             (name, category), ranks = self.features.meanings[feature[node]], self.ranks[rows, feature[node]]
-            low, high, empty_goes_left = (
-                ranks <= threshold[node],
-                ranks > threshold[node],
-                bool(tree.missing_go_to_left[node]),
-            )
+            low = ranks <= threshold[node]
+            high = ranks > threshold[node]
+            empty_goes_left = bool(tree.missing_go_to_left[node])
             before = path.get(name) or _Allowed(
                 categories=self.spec.variables[name].categories, may_be_empty=name in gaps
             )

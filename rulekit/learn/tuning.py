@@ -15,7 +15,8 @@ from rulekit.learn.job import Job
 from rulekit.learn.objective import Objective
 from rulekit.learn.optimisers.cmaes import CMAES
 from rulekit.learn.optimisers.quasi_newton import descend
-from rulekit.learn.parameters import Freedom, Parameters
+from rulekit.learn.parameters import Parameters
+from rulekit.learn.parameters.slots import Freedom
 from rulekit.learn.prior import Prior
 from rulekit.learn.rounding import decimals_for, shares
 from rulekit.learn.vector import Vector

@@ -146,9 +146,8 @@ def case_section(name: str, account: Account, outputs: Sequence[s.Variable]) -> 
     leading = [
         reason for step in account.steps for reason in wording.shortlist(step, 1).shown[:1] if reason.rule.because
     ]
-    reasons += [f'The rules say: "{because}".' for because in dict.fromkeys(reason.rule.because for reason in leading)][
-        -2:
-    ]
+    quoted = list(dict.fromkeys(reason.rule.because for reason in leading))
+    reasons += [f'The rules say: "{because}".' for because in quoted[-2:]]
     return {
         "name": name,
         "answers": [wording.answer(steps[output.name]) for output in outputs],

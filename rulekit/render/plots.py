@@ -47,10 +47,8 @@ def _plot(width: float, height: float) -> Callable[[Callable[..., None]], Callab
     def decorate(paint: Callable[..., None]) -> Callable[..., str]:
         @wraps(paint)
         def svg(*arguments: Any) -> str:
-            with (
-                matplotlib.rc_context(_STYLE),
-                warnings.catch_warnings(action="ignore"),
-            ):  # of glyphs that only the browser needs
+            # The warnings are of glyphs that only the browser needs.
+            with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
                 figure, text = Figure((width, height), layout="constrained"), io.StringIO()
                 paint(figure.add_subplot(), *arguments)
                 figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))

@@ -153,11 +153,8 @@ class _Drawing:
             ),
             44,
         )
-        for at, reason in enumerate(
-            sorted(listed.shown, key=lambda r: rank.get(next(iter(reads[id(r)]), ""), -1))
-            if is_simple
-            else listed.shown
-        ):
+        by_input = sorted(listed.shown, key=lambda reason: rank.get(next(iter(reads[id(reason)]), ""), -1))
+        for at, reason in enumerate(by_input if is_simple else listed.shown):
             names.append(name := f"rule{at}")
             self.graph.node(
                 name,
@@ -263,36 +260,19 @@ class _Drawing:
     def stage(self, step: Step, node: str, most: int, width: int) -> None:
         listed, quoted = wording.shortlist(step, most), set[int]()
         rows = [[cell(words(wording.verdict(step), 12, ACCENT, True, width), span=3)]]
-        rows.append(
-            [
-                cell(
-                    words(f"model {step.reasoning.model.name}, {step.reasoning.method}", 9, SOFT, width=width + 12),
-                    span=3,
-                )
-            ]
-        )
-        if (
-            matches := wording.informative(self.matched.get(step.output.name, []), str(step.answer))[:_MOST_TERMS]
-            if not step.support
-            else []
-        ):
+
+        def aside(text: str) -> list[str]:
+            return [cell(words(text, 9, SOFT, width=width + 12), span=3)]
+
+        rows.append(aside(f"model {step.reasoning.model.name}, {step.reasoning.method}"))
+        matches = wording.informative(self.matched.get(step.output.name, []), str(step.answer))[:_MOST_TERMS]
+        if matches and not step.support:
             read_as = ", ".join(f"{wording.term_of(match)} {wording.degree(match.degree)}" for match in matches)
-            rows.append([cell(words(f"read later as {read_as}", 9, SOFT, width=width + 12), span=3)])
+            rows.append(aside(f"read later as {read_as}"))
         top = max((reason.share for reason in listed.shown), default=1.0) or 1.0
         rows += [row for reason in listed.shown for row in self.rule_rows(reason, step, top, quoted, width)]
-        rows += [[cell(words(listed.rest, 9, SOFT, width=width + 12), span=3)]] if listed.rest else []
+        rows += [aside(listed.rest)] if listed.rest else []
         if step.support:
-            rows.append(
-                [
-                    cell(
-                        words(
-                            f"{wording.support_title(step)}: {wording.value(wording.support(step))}",
-                            10,
-                            bold=True,
-                            width=width + 8,
-                        ),
-                        span=3,
-                    )
-                ]
-            )
+            combined = f"{wording.support_title(step)}: {wording.value(wording.support(step))}"
+            rows.append([cell(words(combined, 10, bold=True, width=width + 8), span=3)])
         self.graph.node(node, card(rows if step.support else rows + self.support_rows(step, node)))

@@ -62,9 +62,8 @@ def _case_for(context: Context, rule: s.Rule) -> Case | None:
     for part in s.conjuncts(rule.condition):
         if len(names := s.variables_in(part)) == 1 and names[0] in context.inputs:
             marks = np.concatenate([context.landmarks.axes[names[0]].marks, context.landmarks.axes[names[0]].probes])
-            point[names[0]] = marks[
-                np.argmax(values_of(part, context.landmarks.batch({names[0]: marks}), context.spec))
-            ]
+            degrees = values_of(part, context.landmarks.batch({names[0]: marks}), context.spec)
+            point[names[0]] = marks[degrees.argmax()]
     rows = context.sample.take(slice(None))
     for name, value in point.items():
         rows.set(name, value)
@@ -84,27 +83,16 @@ def unused(context: Context) -> Iterator[Diagnostic]:
     for variable in spec.variables.values():
         name = variable.name
         if not variable.is_output and name not in spec.used_inputs:
-            yield from (
-                () if name in offered else [context.warn(variable, f"no rule reads {name}", "use it, or remove it")]
-            )
+            if name not in offered:
+                yield context.warn(variable, f"no rule reads {name}", "use it, or remove it")
         elif not variable.like and not any(name in (*flow.candidates, *flow.outputs) for flow in waiting):
             # An output's numbers also mark its scale, whether or not a rule names them.
-            idle = [
-                t
-                for t in variable.members
-                if (name, t.name) not in used and not (name in offered and variable.is_output)
-            ]
-            yield from (
-                context.warn(term, f"no rule uses the term {term.name} of {name}") for term in idle[:_MOST_OF_A_KIND]
-            )
-            never = (
-                [c for c in variable.categories if (name, c) not in used]
-                if variable.is_output and not spec.learned
-                else []
-            )
-            yield from (
-                [context.warn(variable, f"no rule gives {name} the class {listing(never, 'or')}")] if never else ()
-            )
+            terms = () if name in offered and variable.is_output else variable.members
+            for term in [term for term in terms if (name, term.name) not in used][:_MOST_OF_A_KIND]:
+                yield context.warn(term, f"no rule uses the term {term.name} of {name}")
+            never = [category for category in variable.categories if (name, category) not in used]
+            if never and variable.is_output and not spec.learned:
+                yield context.warn(variable, f"no rule gives {name} the class {listing(never, 'or')}")
     for model in spec.models.values():
         for line in (member for member in model.members if isinstance(member, s.Attribute)):
             if key(line.variable) not in map(key, (*spec.flows[model.name].inputs, *spec.flows[model.name].candidates)):

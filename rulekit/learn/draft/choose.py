@@ -112,6 +112,5 @@ def _run(
     if parts:
         support = None if parts[0][0].support is None else np.hstack([said.support for said, _ in parts])  # type: ignore[misc]
         pooled = Predictions(np.concatenate([said.values for said, _ in parts]), support)
-        trial.score = headline(pooled, np.concatenate([actual for _, actual in parts]), np.concatenate(trial.weights))[
-            "score"
-        ]
+        actual = np.concatenate([actual for _, actual in parts])
+        trial.score = headline(pooled, actual, np.concatenate(trial.weights))["score"]

@@ -12,22 +12,7 @@ _TAKEN = ("note", "pi", "inf")
 #: Words whose order people agree on.
 _SCALES = (
     ("false", "no", "n", "f", "true", "yes", "y", "t"),
-    (
-        "none",
-        "lowest",
-        "very_low",
-        "low",
-        "l",
-        "middle",
-        "medium",
-        "moderate",
-        "average",
-        "m",
-        "high",
-        "h",
-        "very_high",
-        "highest",
-    ),
+    tuple("none lowest very_low low l middle medium moderate average m high h very_high highest".split()),  # noqa: SIM905
     ("very_poor", "bad", "poor", "fair", "average", "good", "very_good", "excellent"),
     ("never", "rarely", "sometimes", "often", "always"),
     ("strongly_disagree", "disagree", "neutral", "agree", "strongly_agree"),

@@ -49,17 +49,8 @@ class Skeleton:
                 else variable
             )
             lines.append(write.statement(filled))
-        return (
-            "\n".join(
-                [
-                    *lines,
-                    "",
-                    *(write.statement(line) for v in outputs for line in (v, *v.members)),
-                    *("\n" + model for model in models),
-                ]
-            )
-            + "\n"
-        )
+        lines += ["", *(write.statement(line) for output in outputs for line in (output, *output.members))]
+        return "\n\n".join(["\n".join(lines), *models]) + "\n"
 
     def model(self, name: str, kind: str, output: str, inputs: Sequence[str], steps: str = "", about: str = "") -> str:
         lines = [comment(about or KINDS[kind].summary), write.statement(s.Model(name, kind))]
@@ -101,10 +92,8 @@ class Skeleton:
         """Classes that lie in a row: one model gives a score, and another turns that into classes."""
         score = position = s.Variable(self.name("score"), is_output=True)
         about = f"Places each case on a scale that runs through the classes. {KINDS[kind].summary}"
-        outputs, models = (
-            [self.ranked_classes(), score],
-            [self.model(self.name("scoring"), kind, score.name, self.inputs, steps, about)],
-        )
+        outputs = [self.ranked_classes(), score]
+        models = [self.model(self.name("scoring"), kind, score.name, self.inputs, steps, about)]
         if KINDS[kind].grades:
             outputs.append(position := s.Variable(self.name("position"), is_output=True))
             about = comment("The score as one number, rather than as a belief in each grade.")

@@ -77,7 +77,7 @@ def profile(table: Table, at: int, as_categories: bool = False) -> Profile:
     if not as_categories and (plain := table.notation.plain_numbers(column)) is not None:
         return Profile(heading, np.where(np.isfinite(plain), plain, np.nan))
     cells, which = distinct_cells(column)
-    sizes, texts = np.bincount(which), [" ".join(cell_text(cell).split()) for cell in cells]
+    sizes, texts = np.bincount(which), [" ".join(cell_text(cell).replace("\0", " ").split()) for cell in cells]
     numbers = np.array([(table.notation.number(c) if isinstance(c, str) else c) for c in cells], float)
     is_word = np.isnan(numbers) & np.array([bool(text) and key(text) not in NO_VALUE for text in texts])
     is_code_list = len(cells) <= 10 and any(

@@ -74,9 +74,8 @@ class CMAES:
         step = self.weights @ y
         self.mean = self.mean + self.sigma * step
         c_sigma, c_c = self.c_sigma, self.c_c
-        self.p_sigma = (1 - c_sigma) * self.p_sigma + math.sqrt(c_sigma * (2 - c_sigma) * self.mu_eff) * (
-            self.weights @ white
-        )
+        pull = math.sqrt(c_sigma * (2 - c_sigma) * self.mu_eff)
+        self.p_sigma = (1 - c_sigma) * self.p_sigma + pull * (self.weights @ white)
         length = math.sqrt(self.p_sigma @ self.p_sigma)
         steady = length / math.sqrt(1 - (1 - c_sigma) ** (2 * self.generation)) < (1.4 + 2 / (self.n + 1)) * self.chi_n
         self.p_c = (1 - c_c) * self.p_c + steady * math.sqrt(c_c * (2 - c_c) * self.mu_eff) * step

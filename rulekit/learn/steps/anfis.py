@@ -72,7 +72,7 @@ def _least_squares_step(tuning: Tuning, values: dict[str, Values], linear: Indic
     curvature, slope = tuning.prior.curvature(linear), tuning.prior.slope(x)[linear]
     steadied, step = gram + np.eye(len(linear)) * (1e-13 * np.trace(gram) + 1e-300), np.zeros(len(linear))
     for _ in range(4):  # the prior's pull depends on the error that is left
-        noise = max(error - step @ (2 * pull - gram @ step), 0.0) + tuning.floor
+        noise = max(error - float(step @ (2 * pull - gram @ step)), 0.0) + tuning.floor
         factors = cho_factor(steadied + noise * curvature, check_finite=False)
         step = cho_solve(factors, pull - noise * slope, check_finite=False)
     return step

@@ -40,9 +40,8 @@ def _add_missing_rules(job: Job, output: s.Variable, batch: Batch, inputs: list[
 
 
 def _counted(job: Job, rule: s.Rule, batch: Batch, smoothing: float) -> s.Rule:
-    output = job.spec.variables[
-        rule.condition.variable if isinstance(rule.condition, s.Is) else rule.conclusions[0].variable
-    ]
+    about = rule.condition if isinstance(rule.condition, s.Is) else rule.conclusions[0]
+    output = job.spec.variables[about.variable]
     if output.name not in job.data.targets:
         return rule
     membership = indicators(job.data.targets[output.name], len(output.categories)) * job.data.weights[:, None]

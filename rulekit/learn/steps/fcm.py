@@ -1,5 +1,6 @@
 from rulekit.inference.batch import Floats
-from rulekit.learn.clustering import Clustering, c_means, spread_centres
+from rulekit.learn.centres import c_means, spread_centres
+from rulekit.learn.clustering import Clustering
 from rulekit.learn.job import Job
 
 

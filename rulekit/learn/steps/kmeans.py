@@ -8,7 +8,8 @@ import numpy as np
 from rulekit.analysis.data import Dataset
 from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
-from rulekit.learn.clustering import Clustering, k_means
+from rulekit.learn.centres import k_means
+from rulekit.learn.clustering import Clustering
 from rulekit.learn.gaussians import Bump, GaussianRule, read_rules, write_rules
 from rulekit.learn.job import Job, refuse_too_many
 from rulekit.learn.objective import Objective
@@ -98,9 +99,8 @@ def _tidy(job: Job, was_tuned: bool) -> None:
     is_open = np.array([not rule.fixed for rule in stage.rules])[:, None]
 
     def cost() -> float:
-        return data.evidence / 2 * math.log(objective.error(np.empty(0)) + 0.05) + _CONDITION_COST * np.count_nonzero(
-            powers
-        )
+        misfit = data.evidence / 2 * math.log(objective.error(np.empty(0)) + 0.05)
+        return misfit + _CONDITION_COST * np.count_nonzero(powers)
 
     about = np.array([s.variables_in(node)[0] for node in lines])
     whole_inputs = [is_open & (about == name) for name in reversed(job.inputs)]

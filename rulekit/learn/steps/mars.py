@@ -25,24 +25,13 @@ def mars(job: Job, max_terms: int | str, degree: int, in_sample: bool) -> None:
     formulas = []
     for output in (output for output in job.outputs if output.name not in closed):
         rows = np.flatnonzero(whole & ~np.isnan(data.targets[output.name]))
-        rows = (
-            rows
-            if len(rows) <= _MOST_ROWS
-            else np.sort(np.random.default_rng(job.seed).choice(rows, _MOST_ROWS, replace=False))
-        )
+        if len(rows) > _MOST_ROWS:
+            rows = np.sort(np.random.default_rng(job.seed).choice(rows, _MOST_ROWS, replace=False))
         features = Features(job.spec, names, batch.take(rows))
         most = _usual_terms(job, len(names), degree) if isinstance(max_terms, str) else max_terms
         owners, evidence = [name for name, _ in features.meanings], data.evidence * len(rows) / len(data)
-        fit = fit_splines(
-            features.lines,
-            owners,
-            data.targets[output.name][rows],
-            data.weights[rows],
-            evidence,
-            most,
-            degree,
-            job.clock.tick,
-        )
+        actual, weights = data.targets[output.name][rows], data.weights[rows]
+        fit = fit_splines(features.lines, owners, actual, weights, evidence, most, degree, job.clock.tick)
         formulas.append(s.Rule(None, (s.Assign(output.name, _formula(fit, features)),), form="formula"))
         job.remarks.append(f"the formula for {output.name} has {len(fit.terms)} terms and a GCV R² of {fit.gcv_r2:.3f}")
     job.clear()

@@ -56,10 +56,8 @@ def importances(features: Features, targets: Floats, data: Dataset, seed: int) -
         for trees, (_, tested), before in zip(grown[best], folds, plain[best], strict=True):
             rows = values[tested > 0]
             repeats = max(1, min(5, 1000 // len(rows)))
-            shuffled, order = (
-                np.tile(rows, (repeats, 1)),
-                np.concatenate([random.permutation(len(rows)) for _ in range(repeats)]),
-            )
+            shuffled = np.tile(rows, (repeats, 1))
+            order = np.concatenate([random.permutation(len(rows)) for _ in range(repeats)])
             shuffled[:, features.columns_of(name)] = rows[:, features.columns_of(name)][order]
             growth[name] += float(errors(trees, shuffled, tested).mean() - before)
     top = max(*growth.values(), 1e-300)
@@ -70,10 +68,8 @@ def ranking(job: Job, batch: Batch | None = None) -> dict[str, float]:
     """`batch` holds the inputs, if not as the job's own rows do."""
     known = np.flatnonzero(~np.isnan(sum(job.data.targets[output.name] for output in job.outputs)))
     data = replace(job.data, batch=batch or job.rows()).take(known).at_most(_MOST_ROWS, job.seed)
-    features, targets = (
-        Features(job.spec, job.varying_inputs(data.batch) or job.inputs, data.batch),
-        target_matrix(job.outputs, data),
-    )
+    features = Features(job.spec, job.varying_inputs(data.batch) or job.inputs, data.batch)
+    targets = target_matrix(job.outputs, data)
     # Drafts of several kinds, tried on the same folds, all ask the same question.
     parts = (
         features.lines,

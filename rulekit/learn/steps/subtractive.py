@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from rulekit.language import syntax as s
-from rulekit.learn.clustering import Clustering, within_count
+from rulekit.learn.centres import within_count
+from rulekit.learn.clustering import Clustering
 from rulekit.learn.gaussians import Bump, GaussianRule, write_rules
 from rulekit.learn.job import Job
 from rulekit.learn.steps.anfis import anfis
@@ -54,9 +55,8 @@ def _grow_fuzzy_rules(job: Job, radius: float | str) -> None:
                 )
             )
     write_rules(job, rules, merge=True)
-    distinct = {
-        rule.condition: rule for rule in reversed(job.model.rules) if not rule.fixed
-    }  # merging terms can make twins
+    # Merging terms can make twins.
+    distinct = {rule.condition: rule for rule in reversed(job.model.rules) if not rule.fixed}
     job.clear()
     job.add(reversed(distinct.values()))
     if "conjunction" not in dict(job.model.options):

@@ -1,0 +1,89 @@
+"""What one run of learning did: its scores and its largest changes."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rulekit.analysis.data import Dataset
+from rulekit.analysis.measures import Predictions, headline, score_name
+from rulekit.diagnostics import Source
+from rulekit.learn.changes import changes
+from rulekit.model.spec import Spec
+from rulekit.render.scores import learning_text
+
+_MOST_CHANGES = 5
+
+
+@dataclass(frozen=True)
+class Score:
+    """Accuracy for classes, R² for numbers. None where it cannot honestly be measured."""
+
+    output: str
+    measure: str
+    rows: str
+    before: float | None
+    after: float | None
+    baseline: float
+    #: The mean squared error of `after`, and how many rows it left without an answer.
+    error: float | None = None
+    unanswered: int = 0
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What one run of learning did."""
+
+    improved: bool
+    rows: int
+    steps: dict[str, str]
+    scores: list[Score]
+    changes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return learning_text(self)
+
+
+@dataclass(frozen=True)
+class Validation:
+    folds: np.ndarray
+    answers: dict[str, Predictions]
+
+
+def scores_of(
+    spec: Spec,
+    data: Dataset,
+    name: str,
+    before: dict[str, Predictions] | None,
+    after: dict[str, Predictions],
+    validation: Validation | None,
+) -> list[Score]:
+    output, actual, weights = spec.variables[name], data.targets[name], data.weights
+
+    def score(rows: str, old: dict[str, Predictions] | None, new: Predictions, trivial: Predictions) -> Score:
+        main, start = headline(new, actual, weights), headline(old[name], actual, weights)["score"] if old else None
+        baseline = headline(trivial, actual, weights)["score"]
+        return Score(
+            name, score_name(output), rows, start, main["score"], baseline, main["mse"], int(main["unanswered"])
+        )
+
+    scores = [score("training rows", before, after[name], Predictions.trivial(actual, weights, output, len(data)))]
+    if validation:
+        masks = [validation.folds == fold for fold in np.unique(validation.folds)]
+        trivial = Predictions.pooled(
+            [(m, Predictions.trivial(actual[~m], weights[~m], output, int(m.sum()))) for m in masks], len(data)
+        )
+        scores.append(
+            score(f"held-out, {len(masks)} folds", None if spec.learned else before, validation.answers[name], trivial)
+        )
+    return scores
+
+
+def largest_changes(old: Spec, fitted: Spec, saved: Spec, source: Source) -> list[str]:
+    lines = []
+    for change in changes(old, fitted)[:_MOST_CHANGES]:
+        members = getattr(saved.statements[change.place[0]], "members", ())
+        lines.append(
+            f"line {source.line_of(members[change.place[1]].span)}: {change.subject}: {change.before} -> {change.after}"
+        )
+    return lines

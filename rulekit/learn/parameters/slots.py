@@ -1,0 +1,104 @@
+"""The numbers that a learner may move, each with its role and its limits."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from rulekit.inference.batch import Batch, Floats
+from rulekit.inference.tunable import Slot
+
+#: The roles that each word after `only` opens.
+ROLES = {
+    "weights": ("weight", "attribute"),
+    "degrees": ("degree", "vote", "constant", "coefficient"),
+    "terms": ("place", "middle", "width", "centre", "threshold"),
+}
+
+
+@dataclass
+class Parameter:
+    role: str
+    #: The number as it stood.
+    start: float
+    #: The size of its range.
+    scale: float
+    lower: float = -math.inf
+    upper: float = math.inf
+    #: A value that owes nothing to earlier learning.
+    neutral: float = 0.0
+
+
+@dataclass
+class Freedom:
+    """What is open to this learner."""
+
+    models: Collection[str]
+    #: Rows with answers for every variable, from which the ranges are taken; targets stand in for outputs.
+    batch: Batch
+    only: tuple[str, ...] | None = None
+    #: Variables whose terms other models rely on.
+    protected: Collection[str] = ()
+    #: (model, position) of rules that no row fires.
+    untouched: Collection[tuple[str, int]] = ()
+    #: Variables whose attribute weight must stay at the top for a promise to be kept.
+    monotone: Collection[str] = ()
+    keeps_order: bool = True
+
+
+class Slots:
+    """Hands out a Slot for each number that may move, and records its limits."""
+
+    def __init__(self, freedom: Freedom) -> None:
+        self.freedom = freedom
+        self.roles = {role for word in freedom.only or ROLES for role in ROLES[word]}
+        self.items: list[Parameter] = []
+        #: Groups that sum to 1, and chains that keep their order.
+        self.simplexes: list[list[int]] = []
+        self.chains: list[list[int]] = []
+
+    def slot(self, role: str, number: float, scale: float, *limits_and_neutral: float) -> float:
+        if role not in self.roles:
+            return number
+        item = Parameter(role, number, scale, *limits_and_neutral)
+        item.lower, item.upper = min(item.lower, number), max(item.upper, number)
+        slot = Slot(number)
+        slot.index = len(self.items)
+        self.items.append(item)
+        return slot
+
+    def seen(self, values: Floats) -> tuple[float, float] | None:
+        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+        return (float(low), float(high)) if low < high else None
+
+    def range(self, name: str) -> tuple[float, float]:
+        return self.seen(self.freedom.batch[name]) or (0.0, 1.0)
+
+    def ordered(
+        self,
+        role: str,
+        values: list[float],
+        held: set[float],
+        scale: float,
+        outer: tuple[float, float],
+        seen: tuple[float, float],
+    ) -> dict[float, float]:
+        gap = min([scale / 100, *(b - a for a, b in pairwise(values))])
+        anchors = (
+            {0: seen[0], len(values) - 1: seen[1]}
+            if role != "threshold" and len(values) > 1
+            else {-1: seen[0], len(values): seen[1]}
+        )
+        anchors |= {at: value for at, value in enumerate(values) if value in held}
+        even = np.interp(range(len(values)), sorted(anchors), [anchors[at] for at in sorted(anchors)])
+        slots = {}
+        for at, value in enumerate(values):
+            if value not in held:
+                lower = max((x + gap for x in held if x < value), default=outer[0])
+                upper = min((x - gap for x in held if x > value), default=outer[1])
+                slots[value] = self.slot(role, value, scale, lower, upper, float(even[at]))
+        if len(chain := [slot.index for slot in slots.values() if type(slot) is Slot]) > 1:
+            self.chains.append(chain)
+        return slots

@@ -1,0 +1,64 @@
+"""Frees the numbers of a variable's terms."""
+
+import math
+from dataclasses import replace
+
+from rulekit.inference.tunable import Slot
+from rulekit.language import syntax as s
+from rulekit.learn.parameters.rules import FreeRules
+from rulekit.learn.parameters.slots import Slots
+from rulekit.learn.usage import pinned_terms
+from rulekit.model.shapes import SHAPES, is_formula, places_of, roles_of, shape_of
+from rulekit.model.spec import Spec
+
+
+class FreeTerms:
+    def __init__(self, original: Spec, slots: Slots) -> None:
+        self.slots, self.freedom = slots, slots.freedom
+        self._pinned_terms, self._rules = pinned_terms(original), FreeRules(original, slots)
+
+    def variable(self, variable: s.Variable) -> s.Variable:
+        if variable.categories and self.freedom.keeps_order:
+            return variable
+        places = sorted({place for term in variable.members for place in places_of(term)})
+        seen = self.slots.range(variable.name)
+        scale = places[-1] - places[0] if len(places) > 1 and self.freedom.keeps_order else seen[1] - seen[0]
+        pinned = {term.name for term in variable.members if (variable.name, term.name) in self._pinned_terms}
+        knots = self._knots(variable, places, pinned, scale) if self.freedom.keeps_order else None
+        spacing = (seen[1] - seen[0]) / max(len(variable.members) - 1, 1)
+
+        def number(value: float, role: str) -> float:
+            if role == "place" and knots is not None:
+                return knots.get(value, value) if type(knots.get(value)) is Slot else value
+            if role == "place":
+                return self.slots.slot("middle", value, scale, seen[0] - scale / 2, seen[1] + scale / 2, value)
+            neutral = math.copysign({"width": spacing / 2, "slope": 4 / spacing, "power": 2.0}[role], value)
+            return self.slots.slot("width", value, abs(value), *sorted((value / 5, value * 5)), neutral)
+
+        def freed(term: s.Term) -> s.Expression:
+            if is_formula(term):
+                return self._rules.formula(term.definition, variable.name, "")
+            if shape := shape_of(term):
+                return replace(shape, operands=tuple(map(number, shape.operands, roles_of(shape))))  # type: ignore[arg-type]
+            return number(term.definition, "place")  # type: ignore[arg-type]
+
+        return replace(
+            variable,
+            members=tuple(t if t.name in pinned else replace(t, definition=freed(t)) for t in variable.members),
+        )
+
+    def _knots(self, variable: s.Variable, places: list[float], pinned: set[str], scale: float) -> dict[float, float]:
+        """Corners that coincide move as one, and all keep their order. So terms overlap as before and no gap opens."""
+        if not places:
+            return {}
+        held = {place for term in variable.members if term.name in pinned for place in places_of(term)}
+        seen, (least, most) = self.slots.range(variable.name), variable.between or (-math.inf, math.inf)
+        if any(
+            (shape := shape_of(term)) and shape.function in ("triangle", "trapezoid", "interval", "points", "pi_curve")
+            for term in variable.members
+        ):
+            held |= {places[0], places[-1], *(place for place in places if not least < place < most)}
+        reach = scale if variable.is_output else 0.0
+        outer = max(least, min(seen[0], places[0]) - reach), min(most, max(seen[1], places[-1]) + reach)
+        is_curved = all((shape := shape_of(term)) and not SHAPES[shape.function].straight for term in variable.members)
+        return self.slots.ordered("middle" if is_curved else "place", places, held, scale, outer, seen)
