@@ -14,6 +14,7 @@ import workloads
 from common import RULEKIT, seconds, timed
 
 import rulekit
+from rulekit import jit
 
 ROWS, INPUTS, RULES = 1000, 5, 50
 SIZES = [(ROWS, INPUTS, RULES), (10 * ROWS, INPUTS, RULES), (ROWS, 10 * INPUTS, RULES), (ROWS, INPUTS, 10 * RULES)]
@@ -138,5 +139,6 @@ def commands():
 
 
 if __name__ == "__main__":
+    jit.always_compile()  # or the first large job would be charged for it
     for job in common.chosen([commands, steps, kinds]):
         job()

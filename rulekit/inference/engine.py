@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit import jit
+from rulekit.collector import collector_paused
 from rulekit.diagnostics import RulekitError
 from rulekit.inference.batch import Batch, Floats, Mask, Slopes
 from rulekit.inference.bayes import BayesStage
@@ -59,6 +60,7 @@ def skipped_rows(spec: Spec, batch: Batch) -> Mask:
 
 
 class Engine:
+    @collector_paused()
     def __init__(self, spec: Spec, models: Iterable[str] | None = None) -> None:
         """With `models`, only those run, on batches that already hold what they read."""
         self.spec = spec

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise, zip_longest
 
+from rulekit.collector import collector_paused
 from rulekit.diagnostics import LINE_END, RulekitError, Source, display_width
 from rulekit.language.parse import is_table_ruling, parse
 from rulekit.language.statement import grammar
@@ -42,6 +43,7 @@ def format_source(source: Source) -> str:
     return format_text(source.text)
 
 
+@collector_paused()
 def format_text(text: str) -> str:
     """Lay out text whose statements all parse."""
     rows: list[_Row] = []
@@ -80,7 +82,7 @@ def _statement_rows(lines: list[Line]) -> list[_Row]:
     comment = (lines[0].comment or "").rstrip()
     if is_table_ruling(tokens):
         return [_Row(2, ["-"], "table", comment)]
-    grammar().parse(tokens, lambda _: None)
+    grammar().classify(tokens)
     spaced = iter(_spaced(tokens))
     first = tokens[0].type
     depth = 0 if first in _TOP_LEVEL else 2 if first == "PIPE" else 1

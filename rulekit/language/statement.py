@@ -1,15 +1,11 @@
-"""Parses one statement with lark's LALR tables."""
+"""Parses one statement. A word is a keyword only where the grammar can take one."""
 
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from lark import Lark, Token
-from lark.exceptions import UnexpectedToken
-from lark.lexer import Lexer
-from lark.parsers.lalr_parser_state import ParserState
-
 from rulekit.language import messages
+from rulekit.language.automaton import END, Automaton
 from rulekit.language.syntax import Node, Word
 from rulekit.language.tokens import DEEPEST_NESTING, TYPESET_SIGNS
 from rulekit.language.transform import Builder, MistakeError, unquoted, word
@@ -19,52 +15,22 @@ from rulekit.resources import bundled
 _NEEDS_NEXT = {"ONE": "of", "NEAR": "{"}
 
 
-class _NoLexer(Lexer):
-    """Tokens are fed by hand, so lark need not build its own lexer."""
-
-    def __init__(self, _: Any) -> None:
-        pass
-
-    def lex(self, *_: Any) -> Any:
-        return iter(())
-
-
 class Grammar:
     def __init__(self) -> None:
-        source = (bundled("grammars") / "rules.lark").read_text(encoding="utf-8")
-        builder: Any = Builder()
-        lark = Lark(source, parser="lalr", lexer=_NoLexer, transformer=builder)
-        self.terminal = {terminal.pattern.value: terminal.name for terminal in lark.terminals}
+        self._automaton = Automaton((bundled("grammars") / "rules.lark").read_text(encoding="utf-8"), Builder())
+        self.terminal = self._automaton.terminals
         self.spelling = {name: text for text, name in self.terminal.items()}
-        self._conf = lark.parse_interactive("").parser_state.parse_conf
-        self._end = Token("$END", "")
 
     def parse(self, tokens: list[Word], report: Callable[[MistakeError], None]) -> Node:
-        """Gives each token its type. A misspelt keyword is reported and read as it was meant."""
+        """A misspelt keyword is reported and read as it was meant."""
         if len(tokens) > DEEPEST_NESTING:
             _refuse_deep_nesting(tokens)
-        state: Any = ParserState(self._conf, None)  # type: ignore[arg-type]
-        states, stack, feed, terminal = self._conf.states, state.state_stack, state.feed_token, self.terminal
-        at = 0
-        try:
-            for at, token in enumerate(tokens):
-                kind = token.type
-                if kind == "NAME":
-                    keyword = terminal.get(token.lower())
-                    if keyword in states[stack[-1]] and _stands_as_keyword(keyword, tokens, at):
-                        token.type = keyword
-                elif kind == "SIGN":
-                    if token in TYPESET_SIGNS:
-                        token = tokens[at] = word(TYPESET_SIGNS[token], token.span, kind)
-                    token.type = terminal[token]
-                elif kind == "STRING":
-                    token = unquoted(token)
-                feed(token)
-            at = len(tokens)
-            return feed(self._end, True)
-        except UnexpectedToken:
-            pass
-        mistake, repair = messages.explain(tokens, at, self._acceptable(tokens[:at]))
+        values: list[Any] = []
+        at = self.classify(tokens, values)
+        if at is None:
+            return values[-1]
+        acceptable = self._automaton.acceptable([token.type for token in tokens[:at]])
+        mistake, repair = messages.explain(tokens, at, {self.spelling.get(kind, kind) for kind in acceptable})
         if repair is None:
             raise mistake
         report(mistake)
@@ -73,24 +39,25 @@ class Grammar:
         respelt[place] = word(keyword, tokens[place].span, "NAME")
         return self.parse(respelt, report)
 
-    def _acceptable(self, prefix: list[Word]) -> set[str]:
-        """What could follow, by trial, since an LALR state lists more than its context allows."""
-        from lark.parsers.lalr_interactive_parser import InteractiveParser
-
-        conf: Any = type(self._conf)(self._conf.parse_table, {}, "start")
-        state: Any = ParserState(conf, None)  # type: ignore[arg-type]
-        for token in prefix:
-            state.feed_token(token)
-        accepted = set()
-        for kind in InteractiveParser(None, state, None).choices():  # type: ignore[arg-type]
-            trial: Any = ParserState(conf, None, list(state.state_stack), [None] * len(state.value_stack))  # type: ignore[arg-type]
-            try:
-                if kind.isupper():
-                    trial.feed_token(Token(kind, ""), kind == "$END")
-                    accepted.add(self.spelling.get(kind, kind))
-            except UnexpectedToken:
-                continue
-        return accepted
+    def classify(self, tokens: list[Word], values: list[Any] | None = None) -> int | None:
+        """Gives each token its type, and builds the statement in `values`. Returns where it went wrong, if it did."""
+        automaton, terminal = self._automaton, self.terminal
+        states, moves, feed = [automaton.start], automaton.moves, automaton.feed
+        for at, token in enumerate(tokens):
+            kind = token.type
+            if kind == "NAME":
+                keyword = terminal.get(token.lower(), "")
+                if keyword in moves[states[-1]] and _stands_as_keyword(keyword, tokens, at):
+                    token.type = keyword
+            elif kind == "SIGN":
+                if token in TYPESET_SIGNS:
+                    token = tokens[at] = word(TYPESET_SIGNS[token], token.span, kind)
+                token.type = terminal[token]
+            elif kind == "STRING":
+                token = unquoted(token)
+            if not feed(states, values, token.type, token):
+                return at
+        return None if feed(states, values, END) else len(tokens)
 
 
 def _lexical_type(token: Word) -> str:
@@ -99,8 +66,8 @@ def _lexical_type(token: Word) -> str:
     return "NAME" if token.isalpha() else "SIGN"
 
 
-def _stands_as_keyword(keyword: str | None, tokens: list[Word], at: int) -> bool:
-    needed = _NEEDS_NEXT.get(keyword or "")
+def _stands_as_keyword(keyword: str, tokens: list[Word], at: int) -> bool:
+    needed = _NEEDS_NEXT.get(keyword)
     return needed is None or (at + 1 < len(tokens) and tokens[at + 1].lower() == needed)
 
 

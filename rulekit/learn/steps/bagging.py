@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulekit.collector import collector_paused
 from rulekit.language import syntax as s
 from rulekit.learn.job import Job, refuse_too_many
 from rulekit.learn.trees import Grower, Growth
@@ -9,6 +10,7 @@ from rulekit.learn.trees import Grower, Growth
 _USUAL_MOST_LEAVES, _USUAL_PREDICTORS = 256, 0.75
 
 
+@collector_paused()
 def bagging(
     job: Job, trees: int, min_parent: int, min_leaf: int, max_leaves: int | str, predictors: int | str, prune: str
 ) -> None:
