@@ -34,6 +34,7 @@ STEPS = {
     "counts": ("bayes", True, "counts"),
     "cart": ("tree", False, "cart(max_leaves = {rules}, min_leaf = 1, min_parent = 2)"),
     "bagging": ("tree", False, "bagging(trees = {tenth}, max_leaves = 10)"),
+    "linear": ("formula", False, "linear"),
     "mars": ("formula", False, "mars(degree = 2, max_terms = {rules})"),
 }
 

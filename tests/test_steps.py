@@ -178,3 +178,13 @@ def test_neurofuzzy_drops_inputs_that_change_nothing_and_names_terms_by_place():
     terms = base.spec.variables["x0"].members
     assert [term.definition.operands[0] for term in terms] == sorted(term.definition.operands[0] for term in terms)
     assert ("low" in terms[0].name, "high" in terms[-1].name) == (True, True)
+
+
+def test_linear_recovers_slopes_and_shrinks_noise():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": random.uniform(2000, 2030, 300), "b": random.choice(["no", "yes"], 300)})
+    base = rulekit.parse("input a\ninput b one of no, yes\noutput y\nmodel m using formula\npredict y from a, b")
+    exact = base.learn(frame.assign(y=7 + 2 * (frame.a - 2000) - 3 * (frame.b == "yes")), "linear")
+    assert "y = -3993 + 2 * a - 3 * degree(b is yes)" in exact.text
+    noise = frame.assign(y=random.normal(size=300))
+    assert base.learn(noise, "linear").predict(frame).y.std() < 0.1

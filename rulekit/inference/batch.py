@@ -14,6 +14,11 @@ Indices: TypeAlias = NDArray[Any]
 _PER_VARIABLE = ("support", "unassigned", "winner", "judged", "excused", "bad")
 
 
+def finite_or_zero(values: Any) -> Any:
+    """As `np.nan_to_num`, with 0 for infinities too, and many times quicker on the short arrays of learning."""
+    return np.where(np.isfinite(values), values, 0.0)
+
+
 @dataclass(slots=True)
 class Batch:
     """Rows are the last axis of every array. The dictionaries have an entry only where one is needed."""

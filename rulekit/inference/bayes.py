@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rulekit.inference.batch import Batch, Floats, Slopes
+from rulekit.inference.batch import Batch, Floats, Slopes, finite_or_zero
 from rulekit.inference.formulas import Connectives, Evaluator
 from rulekit.inference.stage import Pass, Stage
 from rulekit.inference.terms import Terms
@@ -87,11 +87,11 @@ class BayesStage(Stage):
         of_matches = np.zeros_like(matches)
         for output in self.outputs:
             support, prior = batch.support[output.name], self.priors[output.name]
-            of_logs = np.nan_to_num(support * self.slope_of_heights(batch, output, support, slopes))
-            prior.collect(np.nan_to_num(of_logs.sum(axis=1) / prior.values), slopes.theta)
+            of_logs = finite_or_zero(support * self.slope_of_heights(batch, output, support, slopes))
+            prior.collect(finite_or_zero(of_logs.sum(axis=1) / prior.values), slopes.theta)
             for chances, likelihood in zip(self.chances[output.name], done.working[output.name], strict=True):
-                pull = np.nan_to_num(of_logs / likelihood) * ~batch.missing(chances.name)
-                chances.table.collect(pull @ np.nan_to_num(matches[chances.lines]).T, slopes.theta)
+                pull = finite_or_zero(of_logs / likelihood) * ~batch.missing(chances.name)
+                chances.table.collect(pull @ finite_or_zero(matches[chances.lines]).T, slopes.theta)
                 of_matches[chances.lines] += chances.table.values.T @ pull
         self.terms.backward(batch, of_matches, slopes)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.inference import evidence, norms
-from rulekit.inference.batch import Batch, Floats, Indices, Mask, Slopes
+from rulekit.inference.batch import Batch, Floats, Indices, Mask, Slopes, finite_or_zero
 from rulekit.inference.conclusions import Conclusions
 from rulekit.inference.conditions import Conditions, elements_of
 from rulekit.inference.firing import Firing, Trie
@@ -130,7 +130,7 @@ class BeliefStage(Stage):
             if name in batch.unassigned:
                 share[:] = batch.unassigned[name]
             elif name in batch.judged:
-                share[:] = np.nan_to_num(np.maximum(1 - batch.judged[name].sum(axis=0), 0))
+                share[:] = finite_or_zero(np.maximum(1 - batch.judged[name].sum(axis=0), 0))
             if (absent := batch.missing(name)).any():
                 share[absent] = 1
                 missing[name] = absent & batch.flagged(batch.bad, name) if name in self._tested_for_empty else absent
@@ -143,7 +143,7 @@ class BeliefStage(Stage):
         unknown, missing = None, dict[str, Mask]()
         if lacks_input or batch.judged or self.terms.reads_outputs or conditions.elementary:
             unknown, missing = self._unknown_shares(batch)
-            matches[:leaves] = np.nan_to_num(matches[:leaves]) + unknown[:leaves] / self._siblings
+            matches[:leaves] = finite_or_zero(matches[:leaves]) + unknown[:leaves] / self._siblings
             conditions.fill(conditions.elementary, matches, evaluator)
             undecided = np.isnan(matches[: len(unknown)])  # a comparison without its number is as likely as not
             matches[: len(unknown)][undecided], unknown[undecided] = 0.5, 1.0
@@ -242,10 +242,9 @@ class BeliefStage(Stage):
             return of_belief
         pull, utilities = self.slope_of_number(batch, output, slopes), beliefs.utilities.values
         if beliefs.utilities.free:
-            of_utilities = np.nan_to_num(batch.support[name]) @ pull
-            np.add.at(
-                of_utilities, [utilities.argmin(), utilities.argmax()], np.nan_to_num(batch.unassigned[name]) @ pull / 2
-            )
+            of_utilities = finite_or_zero(batch.support[name]) @ pull
+            of_middle = finite_or_zero(batch.unassigned[name]) @ pull
+            np.add.at(of_utilities, [utilities.argmin(), utilities.argmax()], of_middle / 2)
             beliefs.utilities.collect(of_utilities, slopes.theta)
         return of_belief + np.outer(utilities - beliefs.middle, pull)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rulekit.inference import norms
-from rulekit.inference.batch import Batch, Floats, Slopes
+from rulekit.inference.batch import Batch, Floats, Slopes, finite_or_zero
 from rulekit.inference.conditions import Conditions
 from rulekit.inference.firing import Firing
 from rulekit.inference.formulas import Connectives, Evaluator
@@ -116,10 +116,10 @@ class ClustersStage(Stage):
                 of_distances[own] -= (
                     share * (pull - (pull * share).sum(axis=0)) / (done.shared[output.name] * (fuzziness - 1))
                 )
-        of_distances = np.nan_to_num(of_distances, posinf=0.0, neginf=0.0)
+        of_distances = finite_or_zero(of_distances)
         of_centres, of_scale = np.zeros_like(self.centres.values), np.zeros_like(scale)
         for axis, line in enumerate(self._lines):
-            difference = np.nan_to_num(batch.numbers[line] - self.centres.values[:, axis, None])
+            difference = finite_or_zero(batch.numbers[line] - self.centres.values[:, axis, None])
             pull = 2 * of_distances * difference * scale[axis]
             of_centres[:, axis], of_scale[axis] = -scale[axis] * pull.sum(axis=1), (pull * difference).sum()
             slopes.numbers[line] += scale[axis] * pull.sum(axis=0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.inference import norms
-from rulekit.inference.batch import Floats, Indices, Mask, Slopes
+from rulekit.inference.batch import Floats, Indices, Mask, Slopes, finite_or_zero
 from rulekit.inference.firing import Firing
 from rulekit.inference.formulas import Evaluator
 from rulekit.inference.norms import MAX, disjoin
@@ -44,7 +44,7 @@ class Conclusions:
     def split(self, firing: Firing, of_strength: Floats, slopes: Slopes) -> Floats:
         """A strength is a weight times a degree. Collects the weights' slopes and returns the degrees'."""
         if self.weights.free:
-            of_weights = np.bincount(firing.rule, np.nan_to_num(of_strength * firing.degree), len(self.of_rule))
+            of_weights = np.bincount(firing.rule, finite_or_zero(of_strength * firing.degree), len(self.of_rule))
             self.weights.collect(of_weights, slopes.theta)
         return of_strength * self.weights.values[firing.rule]
 
@@ -98,9 +98,9 @@ class Shares(Conclusions):
             pull = pull * leads / np.maximum(np.bincount(cells[leads], minlength=heights.size)[cells], 1)
         elif self.norm == norms.PROBABILISTIC_SUM:
             pull = pull * (1 - heights.reshape(-1)[cells]) / (1 - strength * degrees)
-        pull = np.nan_to_num(pull, posinf=0.0, neginf=0.0)
+        pull = finite_or_zero(pull)
         if self.degrees.free:
-            of_degrees = [np.bincount(firing.rule, x, len(self.places)) for x in np.nan_to_num(pull * strength).T]
+            of_degrees = [np.bincount(firing.rule, x, len(self.places)) for x in finite_or_zero(pull * strength).T]
             self.degrees.collect(np.stack(of_degrees, axis=1), slopes.theta)
         return self.split(firing, (pull * degrees).sum(axis=1), slopes)
 
@@ -148,7 +148,7 @@ class Values(Conclusions):
             design = self._design(evaluator)
             has_gaps = np.isnan(design.sum())
             np.matmul(
-                self._signs * self.coefficients.values, np.nan_to_num(design) if has_gaps else design, values[:linear]
+                self._signs * self.coefficients.values, finite_or_zero(design) if has_gaps else design, values[:linear]
             )
             if has_gaps:
                 values[:linear][np.abs(self._signs) @ np.isnan(design) > 0] = np.nan
@@ -168,7 +168,7 @@ class Values(Conclusions):
     def jacobian(self, firing: Firing, blend: Blend, evaluator: Evaluator, is_summed: bool, count: int) -> Floats:
         """How each row's answer changes with each of `count` slots, for those that are constants or coefficients."""
         size, linear = evaluator.batch.size, len(self._signs)
-        share = np.nan_to_num(
+        share = finite_or_zero(
             self.weights.values[firing.rule] * firing.degree / (1 if is_summed else blend.totals[firing.row])
         )
         by_rule = np.zeros((len(self.said), size))
@@ -176,7 +176,7 @@ class Values(Conclusions):
         result = np.zeros((count, size))
         self.constants.collect_lines(by_rule, result)
         by_formula = (self.source == np.arange(linear)[:, None]) @ by_rule
-        terms = by_formula[:, None] * self._signs[:, :, None] * np.nan_to_num(self._design(evaluator))
+        terms = by_formula[:, None] * self._signs[:, :, None] * finite_or_zero(self._design(evaluator))
         self.coefficients.collect_lines(terms.reshape(-1, size), result)
         return result
 
@@ -184,20 +184,20 @@ class Values(Conclusions):
         self, firing: Firing, blend: Blend, of_blend: Blend, evaluator: Evaluator, slopes: Slopes, of_matches: Floats
     ) -> Floats:
         pull = of_blend.sums[firing.row]
-        of_said = np.nan_to_num(pull * self.weights.values[firing.rule] * firing.degree)
+        of_said = finite_or_zero(pull * self.weights.values[firing.rule] * firing.degree)
         self.constants.collect(np.bincount(firing.rule, of_said, len(self.said)), slopes.theta)
         if blend.values is not _ONE_VALUE:
             source, linear = self.source[firing.rule], len(self._signs)
             cells = (source * blend.values.shape[1] + firing.row)[source >= 0]
             of_values = np.bincount(cells, of_said[source >= 0], blend.values.size).reshape(blend.values.shape)
-            design = np.nan_to_num(self._design(evaluator))
+            design = finite_or_zero(self._design(evaluator))
             self.coefficients.collect(self._signs * (of_values[:linear] @ design.T), slopes.theta)
             of_design = (self._signs * self.coefficients.values).T @ of_values[:linear]
             for line, name in enumerate(self.axes, 1):
                 slopes.numbers[evaluator.batch.positions[name]] += of_design[line]
             for line, formula in enumerate(self.others, linear):
                 evaluator.push(formula, of_values[line], slopes, of_matches)
-        of_strength = np.nan_to_num(pull * self.of_entries(firing, blend) + of_blend.totals[firing.row])
+        of_strength = finite_or_zero(pull * self.of_entries(firing, blend) + of_blend.totals[firing.row])
         return self.split(firing, of_strength, slopes)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rulekit.inference import norms, shapes
-from rulekit.inference.batch import Batch, Floats, Mask, Slopes
+from rulekit.inference.batch import Batch, Floats, Mask, Slopes, finite_or_zero
 from rulekit.inference.terms import Terms, leaves_in
 from rulekit.inference.tolerance import TIE, snapped
 from rulekit.inference.tunable import Slot
@@ -87,10 +87,10 @@ def _any(norm: int, *degrees: Any) -> Any:
 
 
 def _sum(signs: tuple[str, ...], *parts: Any) -> Any:
-    total, largest = parts[0], np.abs(parts[0])
+    total, largest = parts[0], abs(parts[0])
     for sign, part in zip(signs[1:], parts[1:], strict=True):
         total = total + part if sign == "+" else total - part
-        largest = np.maximum(largest, np.abs(part))
+        largest = np.maximum(largest, abs(part))
     return np.where(np.abs(total) < largest * (TIE / 10), 0.0, total)  # 0.1 + 0.2 - 0.3 is 0
 
 
@@ -215,7 +215,9 @@ class Evaluator:
             case _ if stops and id(node) in stops:
                 stops[id(node)] += slope
             case Slot():
-                slopes.theta[node.index] += np.sum(slope)
+                slopes.theta[node.index] += np.add.reduce(slope, axis=None)
+            case _ if not stops and not self.terms.can_move(node):
+                pass
             case s.Reference(name, None):
                 slopes.numbers[batch.positions[name]] += slope
             case s.Reference(name, str(term)):
@@ -232,10 +234,18 @@ class Evaluator:
                     self.push(operand, slope if sign == "+" else -slope, slopes, of_matches, stops)
             case s.Chain() | s.Logic() | s.Call() if getattr(node, "function", "") not in _STEPPED:
                 operands = s.operands_of(node)
-                operation, values = self._operation(node), [self.value(operand) for operand in operands]
+                values = [self.value(operand) for operand in operands]
                 for at, operand in enumerate(operands):
-                    if type(operand) is Slot or not isinstance(operand, float):
-                        self.push(operand, slope * shapes.partial(operation, values, at), slopes, of_matches, stops)
+                    if stops or self.terms.can_move(operand):
+                        self.push(operand, slope * self._rate(node, values, at), slopes, of_matches, stops)
+
+    def _rate(self, node: s.Node, values: list[Any], at: int) -> Any:
+        """The derivative with respect to one operand. MARS's products and hinges take a short cut."""
+        if isinstance(node, s.Chain) and "/" not in node.operators:
+            return finite_or_zero(reduce(operator.mul, values[:at] + values[at + 1 :]))
+        if isinstance(node, s.Call) and node.function == "max" and len(values) == 2:
+            return values[at] > values[1 - at]
+        return shapes.partial(self._operation(node), values, at)
 
 
 def holds(condition: s.Expression, batch: Batch, spec: Spec) -> Floats:

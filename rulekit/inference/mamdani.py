@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulekit.inference import centroid, norms
-from rulekit.inference.batch import Floats, Slopes
+from rulekit.inference.batch import Floats, Slopes, finite_or_zero
 from rulekit.inference.conclusions import Shares
 from rulekit.inference.terms import Terms
 from rulekit.inference.trace import Outline
@@ -151,14 +151,14 @@ class Mamdani(Shares):
                 self.tune(theta + step * (np.arange(len(theta)) == slot))
                 slopes.theta[slot] += np.nansum(pull * (self.defuzzify(heights) - answers)) / step
             self.tune(theta)
-        return np.nan_to_num(of_heights, posinf=0.0, neginf=0.0)
+        return finite_or_zero(of_heights)
 
     def outline(self, heights: Floats) -> Outline:
         edges = self._cells[0]
         x = np.unique([*np.linspace(edges[0], edges[-1], 241), *edges[:: 1 + len(edges) // 40]])
         shapes = self.membership(x)
         clipped = np.zeros_like(shapes)
-        for line, height in zip(self._line_of_place, np.nan_to_num(heights), strict=False):
+        for line, height in zip(self._line_of_place, finite_or_zero(heights), strict=False):
             clipped[line] = norms.disjoin(
                 self.norm, clipped[line], norms.conjoin(self.implication, height, shapes[line])
             )

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulekit.inference import norms
-from rulekit.inference.batch import Batch, Floats, Slopes
+from rulekit.inference.batch import Batch, Floats, Slopes, finite_or_zero
 from rulekit.inference.conclusions import Conclusions
 from rulekit.inference.conditions import Conditions
 from rulekit.inference.firing import Firing
@@ -94,17 +94,17 @@ class NeurofuzzyStage(Stage):
         for output in self.outputs:
             weights = self.conclusions[output.name]
             firing, heights, _ = done.working[output.name]
-            strengths = np.nan_to_num(firing) * weights.weights.values[:, None]
+            strengths = finite_or_zero(firing) * weights.weights.values[:, None]
             of_heights = self.slope_of_heights(batch, output, heights, slopes)
             weights.table.collect(strengths @ of_heights.T, slopes.theta)
             of_logs += self.powers.T @ (weights.table.values @ of_heights * strengths)
         if not self.conditions.are_plain:
             leaves, matches = len(self.terms.leaves), done.evaluator.matches
-            of_matches = np.nan_to_num(of_logs / matches, posinf=0.0, neginf=0.0)
+            of_matches = finite_or_zero(of_logs / matches)
             of_matches[:leaves] = 0
             for lines in (self.conditions.compound, self.conditions.elementary):
                 self.conditions.push(lines, of_matches, done.evaluator, slopes)
-            of_logs[:leaves] += np.nan_to_num(of_matches[:leaves] * matches[:leaves])
+            of_logs[:leaves] += finite_or_zero(of_matches[:leaves] * matches[:leaves])
         self.terms.backward(batch, of_logs, slopes, logs)
 
     def firing(self, done: Pass, output: str) -> Firing:

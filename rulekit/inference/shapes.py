@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rulekit.inference.batch import Floats, Indices
+from rulekit.inference.batch import Floats, Indices, finite_or_zero
 from rulekit.jit import kernel
 
 COMPLEX_STEP = 1e-100
@@ -90,7 +90,7 @@ def polyline(x: Any, *places_then_heights: Any) -> Any:
 def partial(function: Callable[..., Any], arguments: list[Any], at: int) -> Floats:
     """The derivative with respect to one argument, with 0 where there is none."""
     stepped = [argument + (COMPLEX_STEP * 1j if place == at else 0j) for place, argument in enumerate(arguments)]
-    return np.nan_to_num(np.imag(function(*stepped)) / COMPLEX_STEP, posinf=0.0, neginf=0.0)
+    return finite_or_zero(np.imag(function(*stepped)) / COMPLEX_STEP)
 
 
 @kernel

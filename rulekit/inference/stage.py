@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rulekit.inference.batch import Batch, Floats, Indices, Mask, Slopes
+from rulekit.inference.batch import Batch, Floats, Indices, Mask, Slopes, finite_or_zero
 from rulekit.inference.conclusions import Blend, Conclusions, Shares, Values
 from rulekit.inference.conditions import elements_of
 from rulekit.inference.firing import Firing
@@ -146,8 +146,8 @@ class Stage:
         firing = done.firings[output.name]
         working = done.working[output.name]
         if isinstance(conclusions, Values):
-            pull = np.nan_to_num(self.slope_of_number(batch, output, slopes) / working.totals, posinf=0.0, neginf=0.0)
-            of_blend = Blend(pull, np.nan_to_num(-pull * working.sums / working.totals), working.values)
+            pull = finite_or_zero(self.slope_of_number(batch, output, slopes) / working.totals)
+            of_blend = Blend(pull, finite_or_zero(-pull * working.sums / working.totals), working.values)
             return conclusions.backward(firing, working, of_blend, done.evaluator, slopes, of_matches)
         return conclusions.backward(firing, working, self.slope_of_heights(batch, output, working, slopes), slopes)
 
@@ -229,7 +229,7 @@ class Stage:
         """Back through the normalising of class support."""
         pull = slopes.of_support(batch, output.name)
         centred = pull - (pull * batch.support[output.name]).sum(axis=0)
-        return np.nan_to_num(centred / heights.sum(axis=0), posinf=0.0, neginf=0.0)
+        return finite_or_zero(centred / heights.sum(axis=0))
 
 
 @kernel

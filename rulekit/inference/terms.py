@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from rulekit.inference import shapes
-from rulekit.inference.batch import Batch, Floats, Indices, Slopes
+from rulekit.inference.batch import Batch, Floats, Indices, Slopes, finite_or_zero
 from rulekit.inference.tolerance import first_above, lowest_equal
-from rulekit.inference.tunable import Numbers
+from rulekit.inference.tunable import Numbers, Slot
 from rulekit.language import syntax as s
 from rulekit.model.shapes import numbers_of, shape_of
 from rulekit.model.spec import Spec
@@ -111,7 +111,17 @@ class Terms:
         #: Whether a learner can change these matches.
         self.free = self._corners.free or any(curves.parameters.free for curves in self._curves)
         self.reads_outputs = any(spec.variables[name].is_output for name in self._of_variable)
+        self._moving: dict[int, tuple[s.Expression, bool]] = {}
         self._place_edges()
+
+    def can_move(self, node: s.Expression) -> bool:
+        """Whether learning can change its value. Slopes need not be followed into what it cannot."""
+        if id(node) not in self._moving:
+            variables = [self.spec.variables[name] for name in s.variables_in(node)]
+            parts = [node, *(term.definition for variable in variables for term in variable.members)]
+            has_slot = any(type(inner) is Slot for part in parts for inner in s.walk(part))
+            self._moving[id(node)] = node, has_slot or any(variable.is_output for variable in variables)
+        return self._moving[id(node)][1]
 
     def tune(self, theta: Floats) -> None:
         for curves in self._curves:
@@ -191,7 +201,7 @@ class Terms:
             return
         of_logs = of_matches = of_matches[: len(self.leaves)]
         if logs is not None:
-            of_matches = np.nan_to_num(of_logs * np.exp(-logs[: len(self.leaves)]), posinf=0.0, neginf=0.0)
+            of_matches = finite_or_zero(of_logs * np.exp(-logs[: len(self.leaves)]))
         for name in self._of_variable if batch.judged or self.reads_outputs else ():
             if (given := self._given(batch, name)) is not None:
                 self._pass_to_support(batch, name, of_matches, slopes)
@@ -205,7 +215,7 @@ class Terms:
             arguments = curves.arguments(batch.numbers)
             if curves.function is shapes.gaussian:
                 x, centre, width = arguments
-                z = np.nan_to_num((x - centre) / width)
+                z = finite_or_zero((x - centre) / width)
                 pull = of_logs[curves.lines] * z / width * (1 if logs is not None else np.exp(-0.5 * z * z))
                 pulls = [-pull, pull, pull * z]
             else:

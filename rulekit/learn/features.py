@@ -34,6 +34,10 @@ class Features:
     def columns_of(self, name: str) -> list[int]:
         return [at for at, (own, _) in enumerate(self.meanings) if own == name]
 
+    def formula_of(self, column: int) -> s.Expression:
+        name, category = self.meanings[column]
+        return s.Reference(name) if category is None else s.Call("degree", (s.Is(name, (category,)),))
+
     def single_precision(self) -> Floats:
         """Each value's rank, one row a case. Ranks have no units, and lose nothing in trees' single precision."""
         ranks = np.empty(self.lines.shape[::-1], np.float32)

@@ -75,6 +75,7 @@ STEPS = {
         },
         grows=True,
     ),
+    "linear": StepKind(("formula",), {"max_terms": count(50, 2)}, grows=True),
     "mars": StepKind(
         ("formula",),
         {"max_terms": count("auto", 2, 1000), "degree": count(1, most=10), "in_sample": switch()},

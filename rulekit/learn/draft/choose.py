@@ -1,8 +1,7 @@
 """Chooses among drafts by cross-validation, and prefers the smaller of two that do as well."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,10 +13,11 @@ from rulekit.language import syntax as s
 from rulekit.learn.clock import Clock
 from rulekit.learn.fit import fit
 from rulekit.learn.folds import predictions
-from rulekit.learn.recipes import plan
+from rulekit.learn.recipes import Recipe, plan
 from rulekit.model.spec import Spec
 
 _FOLDS, _MOST_ROWS = 5, 4000
+_SHORT = dict.fromkeys(("gradient", "scg"), (("iterations", 60),))
 #: A draft is given up once it is this many standard errors behind, and counts as equal within this many.
 _BEHIND, _EQUAL = 2.5, 0.2
 
@@ -32,7 +32,6 @@ class Trial:
     weights: list[Floats] = field(default_factory=list)
     sizes: list[int] = field(default_factory=list)
     score: float = float("nan")
-    seconds: float = 0.0
     #: Why it has no score.
     verdict: str = ""
 
@@ -78,6 +77,12 @@ def rank(trials: Sequence[Trial], output: str, seed: int, clock: Clock) -> list[
     return list({id(trial): trial for trial in (*equals, *finished, *trials)}.values())
 
 
+def _brief(recipe: Recipe) -> Recipe:
+    """The last of the tuning takes most of the time, and hardly changes which draft is best."""
+    steps = (step for step in recipe if step.name != "pcmaes")
+    return tuple(replace(step, options=(*step.options, *_SHORT.get(step.name, ()))) for step in steps)
+
+
 def _run(
     trial: Trial,
     data: Dataset,
@@ -87,7 +92,7 @@ def _run(
     seed: int,
     clock: Clock,
 ) -> None:
-    recipes, parts, started = plan(trial.spec, list(data.targets)), [], time.time()
+    recipes, parts = {name: _brief(recipe) for name, recipe in plan(trial.spec, list(data.targets)).items()}, []
     trial.verdict = "" if folds else "too few rows to judge"
     for index, (training, tested) in enumerate(folds):
         learned = fit(
@@ -104,7 +109,6 @@ def _run(
         )
         trial.weights.append(held.weights)
         trial.sizes.append(size_of(learned))
-        trial.seconds = (time.time() - started) / len(trial.sizes)
         parts.append((said, actual))
         if leader is not None and index < len(folds) - 1 and len(actual) >= 30 and trial.behind(leader) > _BEHIND:
             trial.verdict = f"clearly behind {leader.label}"

@@ -82,13 +82,13 @@ class Skeleton:
         order = np.argsort(scores * (np.sign(scores[-1] - scores[0]) or 1), kind="stable")
         return replace(self.output, categories=tuple(self.classes[at] for at in order))
 
-    def grading(self, score: str) -> str:
-        steps = f"references(points = {min(len(self.classes) + 3, 12)}), gradient"
+    def grading(self, score: str, tuning: str = "gradient") -> str:
+        steps = f"references(points = {min(len(self.classes) + 3, 12)}), {tuning}"
         return self.model(
             self.name("grading"), "belief", self.output.name, [score], steps, f"What each stretch of the {score} means."
         )
 
-    def scored(self, label: str, kind: str, steps: str = "") -> Candidate:
+    def scored(self, label: str, kind: str, steps: str = "", tuning: str = "gradient") -> Candidate:
         """Classes that lie in a row: one model gives a score, and another turns that into classes."""
         score = position = s.Variable(self.name("score"), is_output=True)
         about = f"Places each case on a scale that runs through the classes. {KINDS[kind].summary}"
@@ -98,7 +98,10 @@ class Skeleton:
             outputs.append(position := s.Variable(self.name("position"), is_output=True))
             about = comment("The score as one number, rather than as a belief in each grade.")
             models.append(f"{about}\nmodel {self.name('placing')} using formula\n{position.name} = {score.name}")
-        return Candidate(label, self.text(outputs, [*models, self.grading(position.name)], KINDS[kind].grades))
+        return Candidate(label, self.text(outputs, [*models, self.grading(position.name, tuning)], KINDS[kind].grades))
+
+    def by_formula(self, label: str, steps: str) -> Candidate:
+        return self.scored(label, "formula", steps) if self.classes else self.single(label, "formula", steps)
 
     def coded(self, name: str, classes: Sequence[str], numbers: Sequence[int]) -> s.Variable:
         """An output that reads the target's column as numbers."""
@@ -168,9 +171,11 @@ def _belief(draft: Skeleton) -> Iterator[Candidate]:
 
 
 def _mars(draft: Skeleton) -> Iterator[Candidate]:
-    for degree, label in ((1, "mars"), (2, "mars with interactions"))[: 1 + (len(draft.inputs) > 1)]:
-        steps = f"mars(degree = {degree})"
-        yield draft.scored(label, "formula", steps) if draft.classes else draft.single(label, "formula", steps)
+    yield draft.by_formula("mars", "mars(degree = 1)")
+    if len(draft.inputs) > 1:
+        yield draft.by_formula("mars with interactions", "mars(degree = 2)")
+    if len(draft.inputs) > 2 and not draft.classes:  # classes say too little for so fine a fit
+        yield draft.by_formula("mars with three-way interactions", "mars(degree = 3, max_terms = 59)")
     if len(draft.classes) > 2 and not draft.output.cuts:
         yield draft.per_class(
             "mars for each class", f"mars(max_terms = {max(3, min(21, 58 // len(draft.classes) - 1))})"
@@ -179,6 +184,9 @@ def _mars(draft: Skeleton) -> Iterator[Candidate]:
 
 def _auto(draft: Skeleton) -> Iterator[Candidate]:
     """The likeliest and quickest first, since time may run out."""
+    yield draft.by_formula("weighted sum", "linear")
+    if draft.classes:  # tuning the sum for the classes also undoes its shrinkage, which few rows may not bear
+        yield draft.scored("cautious weighted sum", "formula", "linear", "gradient(only = (weights, terms))")
     yield from _mars(draft)
     yield from _belief(draft)
     yield draft.single("tree", "tree", "cart(max_leaves = 60)")

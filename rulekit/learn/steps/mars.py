@@ -66,11 +66,8 @@ def _formula(fit: Fit, features: Features) -> s.Expression:
 
 
 def _factor(hinge: Hinge, features: Features, is_alone: bool) -> s.Expression:
-    name, category = features.meanings[hinge.column]
-    if category is not None:
-        return s.Call("degree", (s.Is(name, (category,)),))
-    x = s.Reference(name)
-    if hinge.is_linear and (is_alone or not hinge.knot):
+    x = features.formula_of(hinge.column)
+    if not isinstance(x, s.Reference) or (hinge.is_linear and (is_alone or not hinge.knot)):
         return x
     if hinge.direction < 0:
         return s.Call("max", (0.0, s.Chain(("+", "-"), (hinge.knot, x))))
