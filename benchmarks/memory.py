@@ -28,33 +28,33 @@ def resident(process):
 def peak(*arguments):
     """With every core in use, so that workers count too."""
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
-    started, most = time.perf_counter(), 0.0
+    most = 0.0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([RULEKIT, *arguments], env=environment, **quiet) as process:
         while process.poll() is None:
             most = max(most, resident(process.pid))
             time.sleep(0.02)
     assert process.returncode == 0, arguments
-    return f"{most:,.0f} MB", common.seconds(time.perf_counter() - started)
+    return f"{most:,.0f} MB"
 
 
 def run():
-    common.header("`rulekit run`", "Peak", "Time")
+    common.header("`rulekit run`", "Peak")
     for millions in (1, 10):
         for part in range(millions):
             frame = workloads.uniform(1_000_000, ["sem1", "sem2", "sem3"], part).round(4)
             frame.to_csv("marks.csv", index=False, header=not part, mode="a" if part else "w")
-        common.row(f"{millions}M rows", *peak("run", ROOT / "tests/cases/grading.rules", "marks.csv", "-o", "out.csv"))
+        common.row(f"{millions}M rows", peak("run", ROOT / "tests/cases/grading.rules", "marks.csv", "-o", "out.csv"))
 
 
 def learn():
-    common.header("1M rows by 10 inputs, with 5 held-out folds", "Peak", "Time")
+    common.header("1M rows by 10 inputs, with 5 held-out folds", "Peak")
     frame = workloads.friedman(1_000_000).round(6)
     frame.to_csv("numbers.csv", index=False)
     frame.assign(y=np.where(frame.y > 14, "high", "low")).to_csv("classes.csv", index=False)
     for kind in workloads.KINDS:
         data = "classes.csv" if kind in ("neurofuzzy", "bayes") else "numbers.csv"
-        common.row(kind, *peak("new", data, "--target", "y", "--kind", kind, "-o", f"{kind}.rules"))
+        common.row(kind, peak("new", data, "--target", "y", "--kind", kind, "-o", f"{kind}.rules"))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,10 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["rulekit.language", "rulekit.model", "rulekit.formats", "rulekit.analysis"]):
+# numba cannot compile instrumented code, so the kernels' modules are left out.
+KERNELS = [f"rulekit.inference.{path.stem}" for path in Path(__file__).parents[1].glob("rulekit/inference/*.py")]
+
+with atheris.instrument_imports(include=["rulekit"], exclude=KERNELS):
     from mutation import SEEDS, exercise, mutated
 
     import rulekit.analysis.check

@@ -158,3 +158,12 @@ def test_a_last_row_that_is_only_called_average_is_a_case():
     frame = noisy_table(60).drop(columns="level")
     frame.insert(0, "effort", ["good"] * 59 + ["average"])
     assert rulekit.new(frame, "y", "mars").lesson.rows == 60
+
+
+def test_a_long_table_reads_as_a_short_one_does(tmp_path):
+    lines = [f"{at:03},{at % 7},{at / 8},{at % 3}" for at in range(60_000)]
+    lines[-1] = "9,,2.5,absent"
+    (tmp_path / "long.csv").write_text("\n".join(["id,whole,part,late", *lines]))
+    frame = rulekit.read_table(tmp_path / "long.csv")
+    assert frame.iloc[7].tolist() == ["007", 0, 0.875, "1"]
+    assert (frame.id.iloc[-2], frame.late.iloc[-1], frame.whole.isna().sum()) == ("59998", "absent", 1)

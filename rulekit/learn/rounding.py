@@ -28,9 +28,10 @@ def short_apart(values: Sequence[float] | Floats, scale: float, digits: int = 3)
 
 def shortest_between(low: float, high: float) -> float:
     """The shortest number that parts low, which stays at or below it, from high."""
-    middle = low / 2 + high / 2
-    if high - low != 1 or low % 1:  # unless the data is whole numbers, new rows may fall anywhere in the gap
-        low, high = low + (high - low) / 5, high - (high - low) / 5
+    if high - low == 1 and not low % 1:
+        return float(low) + 0.0
+    middle, margin = low / 2 + high / 2, (high - low) / 5  # new rows may fall anywhere in the gap
+    low, high = low + margin, high - margin
     first = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
     fitting = (x for decimals in range(first, first + 18) if low <= (x := round(middle, decimals)) < high)
     return float(next(fitting, low)) + 0.0

@@ -53,7 +53,8 @@ def model_page(
     from rulekit.render import plots
 
     spec, lines = landmarks.spec, source.text.lstrip("\ufeff").splitlines()
-    comments = " ".join(line.lstrip("#").strip() for line in takewhile(lambda line: line.startswith("#"), lines))
+    opening = takewhile(lambda line: line.startswith("#") and line.strip("# "), lines)
+    comments = " ".join(line.lstrip("#").strip() for line in opening)
     shaped = [v for v in spec.variables.values() if not v.like and (v.is_output or v.name in spec.used_inputs)]
     curves = [(variable, own) for variable in shaped if (own := term_curves(spec, variable, landmarks))]
     page = _environment.get_template("model.html").render(

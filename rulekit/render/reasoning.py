@@ -173,13 +173,12 @@ class _Drawing:
             # Lines to every rule of a grid would be a tangle, so only the strongest rules get them.
             is_traced = sum(map(len, reads.values())) <= _MOST_LINES or any(reason is r for r in listed.shown[:2])
             for source in (*held, *others):
-                style = "solid" if is_traced else "invis"
                 self.link(
                     f"{ports[source]}:e",
                     f"{name}:w",
                     reason.share / top * (0.7 if is_simple else 0.3),
                     arrowhead="none",
-                    style=style,
+                    **({} if is_traced else {"style": "invis", "weight": "0"}),
                 )
             self.link(f"{name}:e", target, reason.share / top)
         if listed.rest:

@@ -176,8 +176,12 @@ def term_of(match: Match) -> str:
 
 
 def informative(matches: list[Match], given: str) -> list[Match]:
-    """Without the match that only repeats a category."""
-    return [match for match in matches if term_of(match) != given or match.degree != 1]
+    """Without the matches that only repeat a category, alone or in a list."""
+    return [
+        match
+        for match in matches
+        if given not in term_of(match).removeprefix("one of ").split(", ") or match.degree != 1
+    ]
 
 
 def failed(reason: Reason, spec: Spec) -> list[str]:

@@ -1,22 +1,29 @@
 """The one reader behind every command."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import chain
+
+import numpy as np
 
 from rulekit.diagnostics import RulekitError
 from rulekit.files import PathLike, reporting
 from rulekit.tables.delimited import Delimited
 from rulekit.tables.layout import is_blank
-from rulekit.tables.table import Table
+from rulekit.tables.notation import Notation
+from rulekit.tables.table import Column, Table, cell_text
 from rulekit.tables.workbook import read_workbook
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
+#: Digits that are a name rather than a number: 007, or more than a float can hold.
+_CODE = re.compile(r"\n *(?:0\d|\d{16})")
 NEEDS_PARQUET = 'Parquet needs an extra: in the rulekit folder, run pip install ".[parquet]"'
 
 
@@ -47,12 +54,31 @@ def read_whole(
 ) -> Table:
     parts = read_parts(path, wanted, sheet, decimal)
     table = next(parts)
-    for part in parts:
-        table.broken |= {len(table) + row: reason for row, reason in part.broken.items()}
-        for column, more in zip(table.columns, part.columns, strict=True):
-            shared: dict[str, str] = {}  # one object for equal cells, or long tables would take far more memory
-            column.extend(map(shared.setdefault, more, more))
-    return table
+    if (second := next(parts, None)) is None:
+        return table
+    pieces: list[list[Column]] = [[] for _ in table.columns]
+    broken, size = dict[int, str](), 0
+    for part in chain([table, second], parts):
+        broken |= {size + row: reason for row, reason in part.broken.items()}
+        size += len(part)
+        for own, column in zip(pieces, part.columns, strict=True):
+            own.append(_compact(column, table.notation))
+    return replace(table, columns=list(map(_joined, pieces)), broken=broken)
+
+
+def _compact(cells: list[str], notation: Notation) -> Column:
+    """Numbers as an array, and one object for equal texts, or a long table would take far more memory."""
+    numbers = notation.plain_numbers(cells)
+    if numbers is not None and not _CODE.search("\n" + "\n".join(cells)):
+        return numbers
+    shared: dict[str, str] = {}
+    return list(map(shared.setdefault, cells, cells))
+
+
+def _joined(pieces: list[Column]) -> Column:
+    if all(isinstance(piece, np.ndarray) for piece in pieces):
+        return np.concatenate(pieces)
+    return [cell for piece in pieces for cell in (map(cell_text, piece) if isinstance(piece, np.ndarray) else piece)]
 
 
 @contextmanager

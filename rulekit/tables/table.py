@@ -90,11 +90,10 @@ class Table:
 
     def _typed(self, column: Column) -> Any:
         if isinstance(column, np.ndarray):
-            return column
+            return _whole_if_possible(column) if self.is_text else column
         values = {cell: self._value(cell) for cell in dict.fromkeys(column)}
         if all(value is None or isinstance(value, float) for value in values.values()):
-            numbers = np.array([values[cell] for cell in column], dtype=float)
-            return numbers.astype(np.int64) if (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53 else numbers
+            return _whole_if_possible(np.array([values[cell] for cell in column], dtype=float))
         texts = {cell: None if value is None else cell_text(value) for cell, value in values.items()}
         return [texts[cell] for cell in column]
 
@@ -107,6 +106,10 @@ class Table:
         if number is None:
             return text or None
         return number_text(number) + "%" if text.endswith("%") else number
+
+
+def _whole_if_possible(numbers: Any) -> Any:
+    return numbers.astype(np.int64) if np.abs(numbers).max() < 2**53 and not (numbers % 1).any() else numbers
 
 
 def heading_key(heading: str) -> str:

@@ -7,7 +7,7 @@ from rulekit.language import syntax as s
 from rulekit.learn.job import Job, refuse_too_many
 from rulekit.learn.trees import Grower, Growth
 
-_USUAL_MOST_LEAVES, _USUAL_PREDICTORS = 256, 0.75
+_USUAL_MOST_LEAVES, _USUAL_PREDICTORS, _MOST_DRAWS = 256, 0.75, 25_000
 
 
 @collector_paused()
@@ -35,7 +35,8 @@ def bagging(
         lines += [s.TreeStart(), *fixed] if tree or not job.model.rules else []
         for grower, price in zip(growers, prices, strict=True):
             data = grower.data
-            drawn = random.multinomial(round(data.evidence), data.weights / data.weights.sum()).astype(float)
+            draws = min(round(data.evidence), _MOST_DRAWS)
+            drawn = random.multinomial(draws, data.weights / data.weights.sum()).astype(float)
             lines += grower.rules(grower.fit(drawn, growth, int(random.integers(2**31))), price, drawn)
         if not job.clock.tick((tree + 1) / trees):
             break
