@@ -48,13 +48,13 @@ def run():
 
 
 def learn():
-    common.header("1M rows by 10 inputs, with 5 held-out folds", "Peak")
+    common.header("1M rows by 10 inputs, with 2 held-out folds", "Peak")
     frame = workloads.friedman(1_000_000).round(6)
     frame.to_csv("numbers.csv", index=False)
     frame.assign(y=np.where(frame.y > 14, "high", "low")).to_csv("classes.csv", index=False)
     for kind in workloads.KINDS:
         data = "classes.csv" if kind in ("neurofuzzy", "bayes") else "numbers.csv"
-        common.row(kind, peak("new", data, "--target", "y", "--kind", kind, "-o", f"{kind}.rules"))
+        common.row(kind, peak("new", data, "--target", "y", "--kind", kind, "--folds", "2", "-o", f"{kind}.rules"))
 
 
 if __name__ == "__main__":

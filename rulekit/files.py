@@ -32,8 +32,9 @@ def reporting(action: str, path: PathLike) -> Iterator[None]:
 
 
 def encoding_of(stream: BinaryIO) -> str:
-    """Judged from the lines that are not plain ASCII, since the others say nothing."""
-    sample = b""
+    """Judged from the lines that are not plain ASCII, with the first few others for their language."""
+    sample, opening = b"", b"".join(line for line in io.BytesIO(stream.read(300)) if line.isascii() and 0 not in line)
+    stream.seek(0)
     while len(sample) < _SAMPLE and (block := stream.read(_SAMPLE) + stream.readline(_SAMPLE)):
         if not block.isascii() or 0 in block:
             sample += b"".join(line for line in io.BytesIO(block) if not line.isascii() or 0 in line)
@@ -42,7 +43,8 @@ def encoding_of(stream: BinaryIO) -> str:
         return "utf-8"
     import chardet
 
-    return (chardet.detect(sample)["encoding"] or "utf-8").lower()
+    found = chardet.detect(sample + opening, encoding_era=chardet.EncodingEra.MODERN_WEB)
+    return (found["encoding"] or "utf-8").lower()
 
 
 @dataclass(frozen=True)

@@ -104,3 +104,12 @@ def test_a_broken_promise_is_an_error_and_warnings_are_not(cli, folder):
     cli("check", "warned.rules")
     cli("check", "warned.rules", "--strict", status=1)
     assert '"severity": "error"' in cli("check", "warned.rules", "broken.rules", "--json", status=1).stdout
+
+
+def test_a_narrow_gap_between_boundaries_on_a_weighted_mark_is_found():
+    base = rulekit.parse("""input a between 0 and 100\ninput b like a\noutput mark\noutput grade one of A, F
+        model marks using formula\nmark = 0.3 * a + 0.7 * b
+        model grades using tree\nif mark >= 90 then grade is A\nif mark <= 89.9 then grade is F""")
+    (finding,) = base.check()
+    assert base.answer(finding.case)["grade"] is None
+    assert rulekit.parse(base.text.replace("0.3 * a + 0.7 * b", "round(0.3 * a + 0.7 * b, 1)")).check() == []

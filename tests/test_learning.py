@@ -221,3 +221,17 @@ def test_progress_only_goes_forward():
     base.learn(frame, folds=2, progress=lambda _, done: heard.append(round(done, 9)))
     assert heard == sorted(heard)
     assert heard[-1] > 0.9
+
+
+@pytest.mark.parametrize(("promise", "threshold"), [("", "57"), ("require c is pass when x >= 40", "39")])
+def test_a_boundary_moves_as_far_as_its_promise_allows(promise, threshold):
+    text = """input x between 0 and 100\noutput c one of pass, fail
+        model m using tree\nif x >= 30 then c is pass\notherwise c is fail\n"""
+    frame = pd.DataFrame({"x": np.arange(0, 101, 2)}).assign(c=lambda rows: np.where(rows.x > 57, "pass", "fail"))
+    assert f"if x >= {threshold} then" in rulekit.parse(text + promise).learn(frame).text
+
+
+def test_a_fixed_rule_leads_every_tree_of_a_bag_however_often_it_is_regrown():
+    text = "input x0\ninput x1\noutput y\nmodel m using tree\npredict y from x0, x1\nif x0 < 1 then y = 0 fixed\n"
+    learned = rulekit.parse(text).learn(noisy_table(), "bagging(trees = 4)").learn(noisy_table(), "bagging(trees = 3)")
+    assert (learned.text.count("fixed"), learned.answer({"x0": 0.5, "x1": 9})["y"]) == (3, 0)

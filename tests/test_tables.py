@@ -167,3 +167,23 @@ def test_a_long_table_reads_as_a_short_one_does(tmp_path):
     frame = rulekit.read_table(tmp_path / "long.csv")
     assert frame.iloc[7].tolist() == ["007", 0, 0.875, "1"]
     assert (frame.id.iloc[-2], frame.late.iloc[-1], frame.whole.isna().sum()) == ("59998", "absent", 1)
+
+
+def test_another_column_never_stands_in_for_a_missing_one(tmp_path):
+    (tmp_path / "t.csv").write_text("mark,Final Mark 2026,town\n20,90,None\n")
+    with pytest.raises(rulekit.RulekitError, match='no column "Final Mark"'):
+        BASE.predict(tmp_path / "t.csv")
+    assert BASE.predict(pd.DataFrame({"mark": [20], "town": ["None"]})).y[0] == 22
+
+
+@pytest.mark.parametrize("text", ['Final Mark,town,sets\n3.125,None,"1,2"', "Final Mark;town;version\n3,125;None;1.5"])
+def test_one_odd_column_does_not_multiply_marks_by_a_thousand(text, tmp_path):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(rulekit.RulekitError, match="could mean 3125 or"):
+        BASE.predict(tmp_path / "t.csv")
+
+
+def test_a_row_of_a_frame_is_a_case_and_a_number_may_label_a_column():
+    row = pd.Series({"id": 7, "Final Mark": 20, "town": "None"})
+    assert BASE.answer(row)["y"] == 22
+    assert rulekit.new(pd.DataFrame(noisy_table()[["x0", "x1", "y"]].to_numpy()), 2, "mars").lesson.rows == 200

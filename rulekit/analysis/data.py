@@ -11,7 +11,7 @@ from rulekit.diagnostics import RulekitError
 from rulekit.inference.batch import Batch, Floats, Indices
 from rulekit.inference.cells import distinct_cells
 from rulekit.inference.engine import skipped_rows
-from rulekit.inference.inputs import Inputs
+from rulekit.inference.inputs import Inputs, goes_by_names
 from rulekit.inference.tolerance import snapped
 from rulekit.model.spec import Spec
 from rulekit.model.variables import category_numbers
@@ -160,14 +160,8 @@ def group_numbers(column: Column) -> tuple[list[str], Indices]:
 
 def target_names(spec: Spec, table: Table) -> list[str]:
     """The outputs that have a column. One that names its column with `from` must have it."""
-    by_own_name = all(
-        table.find(v.name) is not None for v in spec.variables.values() if v.column and v.name in spec.used_inputs
-    )
-    found = [
-        v.name
-        for v in spec.outputs
-        if table.find(v.heading) is not None or (by_own_name and table.find(v.name) is not None)
-    ]
+    by_name = goes_by_names(spec, table)
+    found = [v.name for v in spec.outputs if table.find(v.name if by_name else v.heading) is not None]
     table.require(*(v.heading for v in spec.outputs if v.column and v.name not in found))
     return found
 

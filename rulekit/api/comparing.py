@@ -10,7 +10,7 @@ import numpy as np
 
 from rulekit.analysis.data import inseparable
 from rulekit.api.contestants import Arena, Baseline, Contestant, Drafted, FromFile, output_for
-from rulekit.api.functions import load, several
+from rulekit.api.functions import headings_in, load, several
 from rulekit.api.learning import Options, training_data
 from rulekit.api.rulebase import RuleBase
 from rulekit.api.standings import Round, standings
@@ -60,7 +60,7 @@ def compare(
 ) -> dict[str, Any]:
     """Everything, selection included, is learned afresh on each training set. `baselines=["none"]` leaves those out."""
     bases = [base if isinstance(base, RuleBase) else load(base) for base in several(rulebases)]
-    table = as_examples(data, [target])
+    table = as_examples(data, [target := str(target)])
     Options.checked(table, None, seed, folds, group, None)
     table.require(target, *filter(None, [by]))
     if not (splits or folds) or not 0 < test_share < 1:
@@ -69,7 +69,7 @@ def compare(
     if bases and not cuts and target_as is None:  # read the target as the first rule base does
         first = _named(bases[0], partial(output_for, bases[0].spec, target))
         cuts, target_as = list(first.cuts), None if first.cuts else "classes" if first.categories else "number"
-    found = survey(table, Request(target, several(ignore), several(only), cuts, target_as, group))
+    found = survey(table, Request(target, headings_in(ignore), headings_in(only), cuts, target_as, group))
     spec = build(Source(Skeleton(found).single("", "belief").text))
     arena = Arena(table, spec, spec.outputs[0], training_data(spec, table, None, group), seed)
     tests = _test_sets(arena, inseparable(arena.data, table, group), folds, splits, test_share)

@@ -49,9 +49,8 @@ class Arena:
         classes = own.categories
         by_position = bool(own.cuts) and own.cuts == self.output.cuts
         if bool(classes) != bool(self.output.categories) or (own.cuts and not by_position):
-            raise RulekitError(
-                f"it answers {own.name} as {'classes' if classes else 'a number'} of another kind; give --as or --cut"
-            )
+            own_way, hint = ("classes", "--as classes, or the same --cut") if classes else ("a number", "--as number")
+            raise RulekitError(f"it answers {own.name} as {own_way}, so the comparison needs {hint}")
         places = {key(name): at for at, name in enumerate(self.output.categories)}
         positions = (
             np.arange(len(classes)) if by_position else np.array([places.get(key(name), -1) for name in classes], int)

@@ -50,6 +50,11 @@ def several(given: Any) -> list[Any]:
     return [] if given is None else [given] if isinstance(given, (str, int, float, Path, RuleBase)) else list(given)
 
 
+def headings_in(given: Any) -> list[str]:
+    """A DataFrame's columns may be labelled with numbers."""
+    return list(map(str, several(given)))
+
+
 def new(
     data: Data,
     target: str | None = None,
@@ -74,7 +79,8 @@ def new(
     from rulekit.api.learning import Options
     from rulekit.learn.draft.survey import Request
 
-    request = Request(target, several(ignore), several(only), list(map(float, several(cut))), target_as, group)
+    heading = None if target is None else str(target)
+    request = Request(heading, headings_in(ignore), headings_in(only), list(map(float, several(cut))), target_as, group)
     table = as_examples(data, request.columns, sample_weight)
     source, spec, lesson = draft(
         table, request, kind, Options.checked(table, None, seed, folds, group, sample_weight), clock

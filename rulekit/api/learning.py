@@ -99,7 +99,7 @@ def learn(source: Source, spec: Spec, table: Table, options: Options, clock: Clo
         splice(source.text, spec.statements, _recorded(fitted, data, table, asked, options.seed).statements),
         source.name,
     )
-    learned = build(new_source)  # what is scored is what will be saved
+    learned = _read_back(new_source)  # what is scored is what will be saved
     if broken := _broken(learned):
         problem = f"no numbers were found that keep this promise: {broken[0].message}"
         place = spec.promises[learned.promises.index(broken[0].promise)].span
@@ -118,6 +118,14 @@ def learn(source: Source, spec: Spec, table: Table, options: Options, clock: Clo
         improved, len(data), {name: write.steps(recipe) for name, recipe in recipes.items()}, scores, listed, remarks
     )
     return (new_source, learned, lesson) if improved else (source, spec, lesson)
+
+
+def _read_back(source: Source) -> Spec:
+    try:
+        return build(source)
+    except RulekitError as error:
+        problem = f"the new rules do not fit with the rest of the file: {error.diagnostics[0].message}"
+        raise RulekitError(problem, "choose other steps, or remove a fixed rule", source.name) from None
 
 
 def _broken(spec: Spec) -> list[Breach]:

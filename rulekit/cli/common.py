@@ -115,6 +115,12 @@ def ending_in(*suffixes: str) -> Callable[[click.Context, click.Parameter, str |
     return check
 
 
+def not_a_table(_: click.Context, __: click.Parameter, path: str | None) -> str | None:
+    if os.path.splitext(path or "")[1].lower() in (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet"):
+        raise click.BadParameter("this writes a rule base, so end the name in .rules")
+    return path
+
+
 def stacked(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def apply(command: Any) -> Any:
         for option in reversed(options):

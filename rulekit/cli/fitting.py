@@ -9,6 +9,7 @@ import rulekit
 from rulekit.cli.common import (
     finish,
     json_option,
+    not_a_table,
     print_json,
     progress_bar,
     reading_options,
@@ -83,7 +84,12 @@ def _left_rows_out(remarks: list[str]) -> bool:
 )
 @_column_options
 @click.option(
-    "-o", "--output", required=True, metavar="FILE", help="The .rules file to write. One that exists is backed up."
+    "-o",
+    "--output",
+    required=True,
+    metavar="FILE",
+    callback=not_a_table,
+    help="The .rules file to write. One that exists is backed up.",
 )
 @_time_limit
 @_fitting_options
@@ -108,7 +114,7 @@ def new(data: str, output: str, sheet: str | None, decimal: str | None, strict: 
 @click.command()
 @click.argument("file")
 @click.argument("data")
-@click.option("-o", "--output", metavar="OUT", help="Write here, and leave FILE alone.")
+@click.option("-o", "--output", metavar="OUT", callback=not_a_table, help="Write here, and leave FILE alone.")
 @click.option("--with", "steps", metavar="STEPS", help='The steps to run, as in "gradient, pcmaes(generations = 100)".')
 @click.option("--dry-run", is_flag=True, help="Show the scores and the diff, and write nothing.")
 @_time_limit
@@ -239,6 +245,7 @@ def compare(
         result = rulekit.compare(table, rulebases=bases, progress=progress, **options)
     remark(result["remarks"])
     print_json(result) if as_json else click.echo(comparison_text(result))
+    finish(True, any("failed" in result["models"].get(file, ()) for file in files))
 
 
 COMMANDS = (new, learn, evaluate, compare)

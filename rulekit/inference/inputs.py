@@ -14,6 +14,14 @@ from rulekit.tables.notation import Notation
 from rulekit.tables.table import Column, Table, heading_key
 
 
+def goes_by_names(spec: Spec, table: Table) -> bool:
+    """Whether the columns are headed by the variables' own names. With any other column, `from` may mean that one."""
+    named = {heading_key(variable.name) for variable in spec.variables.values()}
+    sources = {heading_key(variable.heading) for variable in spec.variables.values()}
+    headings = set(map(heading_key, table.headings))
+    return table.uses_names or (headings <= named and not headings <= sources)
+
+
 class Inputs:
     """Reads tables and single cases for one rule base."""
 
@@ -27,7 +35,7 @@ class Inputs:
 
     def columns_in(self, table: Table) -> list[Column]:
         headings = [reader.variable.heading for reader in self.readers.values()]
-        if table.uses_names or (None in map(table.find, headings) and None not in map(table.find, self.readers)):
+        if goes_by_names(self.spec, table):
             headings = list(self.readers)
         return [table.columns[at] for at in table.require(*headings)]
 
@@ -43,7 +51,7 @@ class Inputs:
 
     def case(self, given: Mapping[str, Any], strict: bool = False) -> Batch:
         """An input that is left out is an empty cell. Other keys are ignored, unless they may be one misspelt."""
-        if given.keys() != self.readers.keys():
+        if type(given) is not dict or given.keys() != self.readers.keys():
             given = self.by_name(given, strict)
         batch = Batch.empty(self.spec.positions, 1, noted=True)
         for name, reader in self.readers.items():

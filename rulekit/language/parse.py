@@ -6,8 +6,8 @@ from typing import Any
 from rulekit.diagnostics import Diagnostic, RulekitError, Source, Span
 from rulekit.language import syntax as s
 from rulekit.language.statement import grammar
-from rulekit.language.tokens import statements_of
-from rulekit.language.transform import Definition, MistakeError, TableHead, TableRow, unquoted
+from rulekit.language.tokens import lines_of, statements_of
+from rulekit.language.transform import Definition, MistakeError, TableHead, TableRow, unquoted, word
 from rulekit.names import key, number_text
 
 LANGUAGE_VERSION = 1
@@ -39,13 +39,14 @@ def parse(source: Source) -> Parsed:
 
 def parse_line(text: str, prefix: str, name: str) -> tuple[Any, Source]:
     """The statement `prefix text`, for steps and conditions that are given outside a file."""
-    source = Source(f"{prefix} {' '.join(text.splitlines())}", name)
+    source = Source(" ".join(text.splitlines()), name)
+    tokens = [word(keyword, (0, 0), "NAME") for keyword in prefix.split()] + next(lines_of(source.text)).tokens
 
     def refuse(mistake: MistakeError) -> None:
         raise mistake
 
     try:
-        return grammar().parse(next(statements_of(source.text))[0].tokens, refuse), source
+        return grammar().parse(tokens, refuse), source
     except MistakeError as mistake:
         raise RulekitError([source.diagnose(mistake.span, mistake.message, mistake.hint)]) from None
 

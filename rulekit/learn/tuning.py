@@ -124,9 +124,26 @@ class Tuning:
         self.x = np.where(which, rounded, self.x)
         self.space.lower[which] = self.space.upper[which] = self.x[which]
 
+    def _keeps_promises(self, x: Floats) -> bool:
+        theta = self.vector.numbers(x)
+        return self.guard is None or self.guard.kept_by(self.parameters.applied(theta), theta)
+
     def keep_promises(self) -> None:
-        for round_number in range(_PROMISE_ROUNDS if self.guard and len(self.x) else 0):
-            assert self.guard
+        if self.guard is None or not len(self.x) or self._keeps_promises(self.x):
+            return
+        kept, broken = self.space.project(self.vector.start), self.x
+        has_steps = any(item.role == "threshold" for item in self.parameters.items) and self._keeps_promises(kept)
+        self._push_back()
+        if has_steps:  # a penalty has no slope across a threshold, so also try going only part of the way
+            for _ in range(12):
+                middle = (kept + broken) / 2
+                kept, broken = (middle, broken) if self._keeps_promises(middle) else (kept, middle)
+            errors = [self.objective.error(self.vector.numbers(x)) for x in (kept, self.x)]
+            self.x = kept if errors[0] < errors[1] or not self._keeps_promises(self.x) else self.x
+
+    def _push_back(self) -> None:
+        assert self.guard
+        for round_number in range(_PROMISE_ROUNDS):
             theta = self.vector.numbers(self.x)
             if self.guard.kept_by(self.parameters.applied(theta), theta, watch=True):
                 return
@@ -147,6 +164,7 @@ class Tuning:
         if not len(self.x):
             return
         self.keep_promises()
+        self._centre_thresholds()
         # With few rows the fit is itself uncertain, and a small loss to rounding means nothing.
         cost = _ROUNDING_COST + min(_ROUNDING_ROWS / self.data.evidence, 0.03)
         allowed = self.objective.error(self.vector.numbers(self.x)) * (1 + cost) + 1e-12
@@ -159,6 +177,18 @@ class Tuning:
             ):
                 break
         self.job.spec = self.parameters.applied(theta)
+
+    def _centre_thresholds(self) -> None:
+        """Anywhere between two rows fits as well, and the middle leaves most room for rounding."""
+        theta = self.vector.numbers(self.x)
+        for at, item in enumerate(self.parameters.items):
+            if item.rows is not None and theta[at] not in item.rows and item.rows[0] < theta[at] < item.rows[-1]:
+                above = int(np.searchsorted(item.rows, theta[at]))
+                is_unmoved = item.rows[above - 1] < item.start < item.rows[above]
+                theta[at] = item.start if is_unmoved else item.rows[above - 1 : above + 1].mean()
+        centred = self.space.project(self.vector.point(theta))
+        if any(item.rows is not None for item in self.parameters.items) and self._keeps_promises(centred):
+            self.x = centred
 
     def _rounded(self, digits: int, other_digits: int) -> Floats:
         """`digits` is for degrees and weights, which there are most of."""

@@ -23,6 +23,8 @@ def without_rules(spec: Spec, name: str) -> Spec:
     is_open = lambda member: isinstance(member, (s.Rule, s.Attribute)) and not member.fixed  # noqa: E731
     kept = [m for m in model.members if not (is_open(m) or isinstance(m, s.TreeStart))]
     kept = [m for m in kept if not isinstance(m, s.Table) or all(rule.fixed for rule in m.rules)]
+    if any(isinstance(member, s.TreeStart) for member in model.members):  # a bag repeats its fixed rules in each tree
+        kept = list(dict.fromkeys(kept))
     if not any(isinstance(member, s.Predict) for member in kept):
         kept.insert(0, s.Predict(flow.outputs, flow.candidates))
     return spec.replacing(replace(model, members=tuple(kept)))

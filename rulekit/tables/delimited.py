@@ -34,7 +34,8 @@ class Delimited:
         self.announced = re.match(r'"?sep=(.)"?[\r\n]', sample, re.IGNORECASE)
         self.separator = self.announced[1] if self.announced else _separator(sample)
         self.spaced = f'{self.separator} "' in sample
-        self.notation = Notation(lambda: (part.columns for part in self.parts()), name, mark)
+        usual = "," if self.separator == ";" else "."
+        self.notation = Notation(lambda: (part.columns for part in self.parts()), name, mark, usual)
 
     def parts(self) -> Iterator[Table]:
         with io.TextIOWrapper(self.opened(), self.encoding, newline="") as text:

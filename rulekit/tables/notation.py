@@ -34,20 +34,42 @@ _CLUE = {
 
 
 class Notation:
-    """How one table writes its numbers. `parts` gives its columns, a stretch of rows at a time."""
+    """How one table writes its numbers. `parts` gives its columns, a stretch of rows at a time.
 
-    def __init__(self, parts: Callable[[], Iterable[Sequence[Any]]] = tuple, name: str = "", mark: str | None = None):
-        self._parts, self._name, self._given = parts, name, mark
+    `usual` is the decimal mark that goes with its separator.
+    """
 
-    @cached_property
+    def __init__(
+        self,
+        parts: Callable[[], Iterable[Sequence[Any]]] = tuple,
+        name: str = "",
+        mark: str | None = None,
+        usual: str = ".",
+    ) -> None:
+        self._parts, self._name, self._given, self._usual = parts, name, mark, usual
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_evidence": self._evidence, "_parts": tuple}
+
+    @property
     def mark(self) -> str | None:
         """The decimal mark, if the table shows which it is. It is settled once, however long the table."""
+        return self._evidence[0]
+
+    @cached_property
+    def _evidence(self) -> tuple[str | None, bool]:
+        """The mark, and whether it is sure. One odd column, such as a list written 1,2, may only look like a clue."""
         for columns in () if self._given else self._parts():
             texts = ["\n".join(_texts(column)) for column in columns if not isinstance(column, np.ndarray)]
-            shown = [mark for mark, clue in _CLUE.items() if any(mark in text and clue.search(text) for text in texts)]
+            shown = [
+                (mark, text) for mark, clue in _CLUE.items() for text in texts if mark in text and clue.search(text)
+            ]
+            if len({mark for mark, _ in shown}) > 1:
+                return None, False
             if shown:
-                return shown[0] if len(shown) == 1 else None
-        return self._given
+                mark, text = shown[0]
+                return mark, mark == self._usual or len(shown) > 1 or {".", ","} <= set(text)
+        return self._given, True
 
     def number(self, text: str) -> float | None:
         """None if the text is no number. A percentage keeps its figure: `85%` is 85."""
@@ -67,11 +89,12 @@ class Notation:
         return value if math.isfinite(value) else None
 
     def _decide(self, text: str, digits: str) -> str:
-        if self.mark is None and "," in digits:
-            meanings = f"{digits.replace(',', '')} or {digits.replace(',', '.')}"
-            hint = "nothing else in the table shows its decimal mark; give --decimal point or --decimal comma"
+        mark, is_sure = self._evidence
+        if (mark is None and "," in digits) or (mark is not None and mark not in digits and not is_sure):
+            meanings = f"{re.sub('[.,]', '', digits)} or {digits.replace(',', '.')}"
+            hint = "the rest of the table does not settle its decimal mark; give --decimal point or --decimal comma"
             raise RulekitError(f'"{text.strip()}" could mean {meanings}', hint, self._name)
-        return self.mark or "."
+        return mark or "."
 
     def plain_numbers(self, cells: Sequence[Any]) -> Any:
         """The cells as an array, with NaN for empty ones, if all are numbers that need no interpreting."""

@@ -43,9 +43,6 @@ class Table:
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"notation": Notation(name=self.name, mark=self.notation.mark)}
-
     def find(self, heading: str) -> int | None:
         wanted = heading_key(heading)
         found = [at for at, own in enumerate(self.headings) if heading_key(own) == wanted]
@@ -113,7 +110,7 @@ def _whole_if_possible(numbers: Any) -> Any:
 
 
 def heading_key(heading: str) -> str:
-    return "_".join(filter(None, key(heading).split("_")))
+    return "_".join(filter(None, key(str(heading)).split("_")))
 
 
 def cell_text(cell: Any) -> str:

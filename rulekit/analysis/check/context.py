@@ -14,6 +14,7 @@ from rulekit.language import syntax as s
 from rulekit.model.spec import Spec
 
 _SAMPLE, _CLIMBS, _STARTS = 600, 3, 2
+_NARROWINGS, _LINE = 10, 21
 
 
 class Context:
@@ -82,6 +83,25 @@ class Context:
             if np.allclose(before[:1], rows[output][:1], 1e-6, 0):
                 break
         return best(rows)
+
+    def reaching(self, point: dict[str, float]) -> Batch:
+        """A row with this point's inputs, whose other inputs bring one of its outputs to its value if they can."""
+        row = self.filled([point])
+        axes = self.landmarks.axes
+        output = next((name for name in point if name in self.engine.stage_of and not axes[name].is_discrete), None)
+        if output is None or (ends := self.extremes(output)) is None:
+            return row
+        free = [name for name in self.spec.inputs_behind([output]) if name not in point]
+        low, high = 0.0, 1.0
+        for _ in range(_NARROWINGS):  # along the line from its lowest case to its highest
+            shares, line = np.linspace(low, high, _LINE), row.take(np.zeros(_LINE, np.intp))
+            for name in free:
+                start, end = ends[name]
+                moved = np.where(shares < 0.5, start, end) if axes[name].is_discrete else start + shares * (end - start)
+                line.set(name, moved)
+            at = int(np.argmax(self.engine.run(line)[output] >= point[output]))
+            low, high = shares[max(at - 1, 0)], shares[at]
+        return line.take(np.array([at]))
 
     def reachable_axes(self, names: Sequence[str]) -> dict[str, Axis]:
         """An output that another model reads only takes the values that its own model can give."""

@@ -17,7 +17,7 @@ from rulekit.model.kinds.tree import trees_of
 from rulekit.model.shapes import shape_of
 from rulekit.names import brief, listing
 
-_MOST_GAPS, _MOST_CANDIDATES, _MOST_DEAD = 3, 200, 20
+_MOST_GAPS, _MOST_CANDIDATES, _MOST_DEAD, _MOST_DERIVED = 3, 200, 20, 8
 
 
 def coverage(context: Context) -> Iterator[Diagnostic]:
@@ -75,18 +75,17 @@ def _gaps(context: Context, model: s.Model, output: str, points: list[dict[str, 
             np.isnan(batch[output]) & ~np.any([np.zeros(batch.size, bool), *map(batch.missing, reads)], axis=0)
         )
 
-    batch = context.engine.run(landmarks.cases_only(context.filled(points))) if points else context.sample
+    derived = [point for point in points if not point.keys() <= set(context.inputs)][:_MOST_DERIVED]
+    tried = [*map(context.reaching, derived), context.filled([point for point in points if point not in derived])]
+    batch = context.engine.run(landmarks.cases_only(Batch.joined(tried))) if points else context.sample
     rows = unanswered(batch)
     if not len(rows) or batch is context.sample:
         batch, rows = context.sample, unanswered(context.sample)[:1]
     for shown, row in enumerate(rows[:_MOST_GAPS], 1):
         versions = context.engine.run(landmarks.shortened(batch, row, context.inputs))
         still = unanswered(versions)
-        one = (
-            versions.take(still[-1:] if batch is not context.sample else still[:1])
-            if len(still)
-            else batch.take(np.array([row]))
-        )
+        is_mark = batch is not context.sample and not derived  # the author's own numbers need no shortening
+        one = versions.take(still[-1:] if is_mark else still[:1]) if len(still) else batch.take(np.array([row]))
         one.notes = []
         context.engine.forward(one)
         cause = next((text for _, text in one.notes if text.endswith(output)), f"{output} has no answer")

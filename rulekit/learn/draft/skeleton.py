@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulekit.diagnostics import RulekitError, printable
+from rulekit.diagnostics import RulekitError, Source, printable
 from rulekit.language import syntax as s
 from rulekit.language import write
 from rulekit.learn.draft.naming import words_of
 from rulekit.learn.draft.survey import Survey
+from rulekit.model.build import build
 from rulekit.model.kinds import KINDS
 from rulekit.names import PLAIN_NUMBER, unique
 
@@ -182,6 +183,11 @@ def _mars(draft: Skeleton) -> Iterator[Candidate]:
         )
 
 
+def _anfis(draft: Skeleton) -> Iterator[Candidate]:
+    """Rules that conclude classes have no formulas to fit, so their weights are learned instead."""
+    yield draft.single("anfis", "fuzzy", f"select(keep = 6), subtractive, {'gradient' if draft.classes else 'anfis'}")
+
+
 def _auto(draft: Skeleton) -> Iterator[Candidate]:
     """The likeliest and quickest first, since time may run out."""
     yield draft.by_formula("weighted sum", "linear")
@@ -202,7 +208,7 @@ DRAFTS: dict[str, Callable[[Skeleton], Iterator[Candidate] | list[Candidate]]] =
     "belief": _belief,
     "fuzzy": lambda draft: [draft.single("fuzzy", "fuzzy")],
     "neurofuzzy": lambda draft: [draft.single("neurofuzzy", "neurofuzzy")],
-    "anfis": lambda draft: [draft.single("anfis", "fuzzy", "select(keep = 6), subtractive, anfis")],
+    "anfis": _anfis,
     "clusters": lambda draft: [draft.single("clusters", "clusters")],
     "bayes": lambda draft: [draft.single("bayes", "bayes")],
     "tree": lambda draft: [draft.single("tree", "tree", "cart")],
@@ -223,4 +229,13 @@ def candidates(survey: Survey, kind: str, fills_all: bool = False) -> list[Candi
             f'a {kind} model answers classes, but "{survey.output.heading}" is a number',
             "make classes of it with --cut",
         )
-    return list(DRAFTS[kind](Skeleton(survey, fills_all)))
+    usable, problem = [], ""
+    for candidate in DRAFTS[kind](Skeleton(survey, fills_all)):
+        try:
+            build(Source(candidate.text))
+            usable.append(candidate)
+        except RulekitError as error:
+            problem = error.diagnostics[0].message
+    if not usable:
+        raise RulekitError(f"a {kind} model cannot use this table's names: {problem}", "rename that column or value")
+    return usable

@@ -83,7 +83,7 @@ def profile(table: Table, at: int, as_categories: bool = False) -> Profile:
     is_code_list = len(cells) <= 10 and any(
         text[:1].isdigit() for text, word in zip(texts, is_word, strict=True) if word
     )
-    if not as_categories and not is_code_list and sizes[is_word].sum() <= sizes[~np.isnan(numbers)].sum() / 2:
+    if not as_categories and not is_code_list and sizes[is_word].sum() < max(sizes[~np.isnan(numbers)].sum(), 1):
         strays = {key(text): text for text, number in zip(texts, numbers, strict=True) if text and np.isnan(number)}
         return Profile(
             heading, np.where(np.isfinite(numbers), numbers, np.nan)[which], strays=tuple(sorted(strays.values()))

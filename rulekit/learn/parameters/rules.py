@@ -114,9 +114,11 @@ class FreeRules:
                 if rule.fixed or operator in ("=", "!=") or not math.isfinite(value):
                     held[quantity].add(value)
         for quantity, own in values.items():
-            if seen := self.slots.seen(values_of(quantity, self.freedom.batch, self.original)):
+            if seen := self.slots.seen(rows := values_of(quantity, self.freedom.batch, self.original)):
                 slots = self.slots.ordered("threshold", sorted(own), held[quantity], seen[1] - seen[0], seen, seen)
-                self._thresholds[model.name, quantity] = slots
+                self._thresholds[model.name, quantity], distinct = slots, np.unique(rows[~np.isnan(rows)])
+                for slot in (slot for slot in slots.values() if type(slot) is Slot):
+                    self.slots.items[slot.index].rows = distinct
 
     def _condition(self, node: Any, model: str) -> Any:
         if isinstance(node, s.Near):

@@ -29,6 +29,8 @@ class Parameter:
     upper: float = math.inf
     #: A value that owes nothing to earlier learning.
     neutral: float = 0.0
+    #: For a threshold, the values that the rows have, in order.
+    rows: Floats | None = None
 
 
 @dataclass
@@ -59,10 +61,10 @@ class Slots:
         self.simplexes: list[list[int]] = []
         self.chains: list[list[int]] = []
 
-    def slot(self, role: str, number: float, scale: float, *limits_and_neutral: float) -> float:
+    def slot(self, role: str, number: float, scale: float, lower: float, upper: float, neutral: float) -> float:
         if role not in self.roles:
             return number
-        item = Parameter(role, number, scale, *limits_and_neutral)
+        item = Parameter(role, number, scale, lower, upper, neutral)
         item.lower, item.upper = min(item.lower, number), max(item.upper, number)
         slot = Slot(number)
         slot.index = len(self.items)

@@ -33,7 +33,8 @@ class FreeTerms:
             if role == "place":
                 return self.slots.slot("middle", value, scale, seen[0] - scale / 2, seen[1] + scale / 2, value)
             neutral = math.copysign({"width": spacing / 2, "slope": 4 / spacing, "power": 2.0}[role], value)
-            return self.slots.slot("width", value, abs(value), *sorted((value / 5, value * 5)), neutral)
+            lower, upper = sorted((value / 5, value * 5))
+            return self.slots.slot("width", value, abs(value), lower, upper, neutral)
 
         def freed(term: s.Term) -> s.Expression:
             if is_formula(term):

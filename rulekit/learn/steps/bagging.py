@@ -29,7 +29,7 @@ def bagging(
     prices, random = [grower.price(growth) for grower in growers], np.random.default_rng(job.seed)
     job.clear()
     # A fixed rule must come first in every tree, or the others would outvote it.
-    fixed = [replace(rule, fixed=False, span=None) for rule in job.model.rules if rule.form == "if"]
+    fixed = [replace(rule, span=None) for rule in job.model.rules if rule.form == "if"]
     lines: list[s.Node] = []
     for tree in range(trees):
         lines += [s.TreeStart(), *fixed] if tree or not job.model.rules else []

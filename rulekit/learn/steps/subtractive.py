@@ -38,10 +38,11 @@ def _grow_fuzzy_rules(job: Job, radius: float | str) -> None:
     parts = (
         [data.targets[classes.name] == k for k in np.unique(data.targets[classes.name])] if classes else [slice(None)]
     )
-    rules = []
-    for rows in parts:
-        centres, used = within_count(joint[:, rows], data.weights[rows], radius, max(1, most // len(parts)))
-        widths = used * np.maximum(np.ptp(values[:, rows], axis=1), np.ptp(values, axis=1) / 2) / math.sqrt(8)
+    found = [within_count(joint[:, rows], data.weights[rows], radius, max(1, most // len(parts))) for rows in parts]
+    # One width for every rule, or the class with the widest would win everywhere.
+    reach = float(np.median([used for _, used in found]))
+    widths, rules = reach * np.ptp(values, axis=1) / math.sqrt(8), []
+    for centres, _ in found:
         for centre in centres.tolist():
             conclusions = tuple(
                 s.concluding(v.name, v.categories[int(x)])

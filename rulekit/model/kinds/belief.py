@@ -1,10 +1,12 @@
 from rulekit.language import syntax as s
 from rulekit.model.kinds.kind import Kind, check_total, conclusions_in
 from rulekit.model.scope import Scope
+from rulekit.names import key
 
 
 def _check(model: s.Model, scope: Scope) -> None:
-    outputs = {}
+    promised = [name for member in model.members if isinstance(member, s.Predict) for name in member.outputs]
+    outputs = {name: scope.variables[key(name)] for name in promised if key(name) in scope.variables}
     for _, conclusion, output in conclusions_in(model, scope):
         if isinstance(conclusion, s.Assign):
             scope.error(conclusion, "a belief rule cannot conclude a formula", f'write "{output.name} is {{...}}"')
