@@ -28,6 +28,7 @@ peers:
 
 benchmarks: .venv/.installed-dev
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scaling.py
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

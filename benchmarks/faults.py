@@ -22,6 +22,8 @@ from common import ROOT, RULEKIT
 
 LEARN = [RULEKIT, "learn", "exam.rules", "exam.csv", "--folds", "0"]
 FILE, OLD = Path("exam.rules"), (ROOT / "rulebases" / "exam.rules").read_bytes()
+#: Root may write anywhere, so for some trials it gives up that power.
+MODESTLY = ["setpriv", "--bounding-set", "-dac_override"] if os.geteuid() == 0 else []
 chance = random.Random(0)
 
 
@@ -61,9 +63,9 @@ def ended(process, *statuses):
 def until_saving(process):
     """Saving takes milliseconds, which a random moment would hardly ever hit."""
     time.sleep(undisturbed()[1] / 2)
-    while process.poll() is None and not any(name.endswith(".tmp") for name in os.listdir()):
+    while process.poll() is None and not any(name.endswith(".lock") for name in os.listdir()):
         pass
-    time.sleep(chance.uniform(0, 0.01))
+    time.sleep(chance.uniform(0, 0.005))
 
 
 def at_random(process):
@@ -74,7 +76,7 @@ def trials(name, count, trial):
     undisturbed()
     outcomes = Counter(reset() or trial() for _ in range(count))
     survived = sum(times for outcome, times in outcomes.items() if not outcome.startswith("FAULT"))
-    common.row(name, f"{survived} of {count}", ", ".join(f"{outcome} {times}" for outcome, times in outcomes.items()))
+    common.row(name, f"{survived} of {count}", ", ".join(f"{outcome} ({times})" for outcome, times in outcomes.items()))
 
 
 def signalled(wait, number, *statuses):
@@ -103,7 +105,7 @@ def full_disk():
 def read_only():
     def trial():
         FILE.chmod(0o444)
-        return ended(start(), 1)
+        return ended(start([*MODESTLY, *LEARN]), 1)
 
     trials("The file is read-only", 1, trial)
 
@@ -152,22 +154,19 @@ def limits():
             started = time.perf_counter()
             process = start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30)))
             is_refused = "limit" in process.communicate()[1] and process.returncode == 1
-            return f"refused in {time.perf_counter() - started:.1f} s:" if is_refused else "FAULT: not refused"
+            return f"refused in {time.perf_counter() - started:.1f} s" if is_refused else "FAULT: not refused"
 
         trials(f"{name}, under a 2 GB cap", 1, trial)
 
 
 def read_only_install():
-    """Root may write anywhere, so it first gives up that power."""
-
     def trial():
         with tempfile.TemporaryDirectory() as site:
             for name in ("rulekit", "grammars", "rulebases"):
                 shutil.copytree(ROOT / name, Path(site, name), ignore=shutil.ignore_patterns("__pycache__"))
             subprocess.run(["chmod", "-R", "a=rX", site], check=True)
             environment = os.environ | {"PYTHONPATH": site, "HOME": site, "XDG_CACHE_HOME": site}
-            modestly = ["setpriv", "--bounding-set", "-dac_override"] if os.geteuid() == 0 else []
-            outcome = ended(start([*modestly, sys.executable, "-m", "rulekit", *LEARN[1:]], env=environment), 0)
+            outcome = ended(start([*MODESTLY, sys.executable, "-m", "rulekit", *LEARN[1:]], env=environment), 0)
             return outcome if len(os.listdir(site)) == 3 else "FAULT: the folder was not read-only"
 
     trials("A read-only install and home", 1, trial)

@@ -166,7 +166,7 @@ def _next_backup(target: Path) -> Path:
 @contextmanager
 def _draft(target: Path) -> Iterator[tuple[BinaryIO, Path]]:
     """A hidden file beside the target, with the target's permissions, which is gone afterwards."""
-    if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+    if target.exists() and not os.access(target, os.W_OK):  # a swap would get round the file's own permissions
         raise PermissionError("it is read-only")
     draft = Path(tempfile.mktemp(".tmp", f".{target.name[:100]}.", target.parent))
     try:

@@ -155,8 +155,9 @@ def test_saving_twice_is_not_mistaken_for_an_edit(folder):
     assert (folder / "exam.rules.2.bak").exists()
 
 
-def test_a_read_only_file_is_refused(cli, folder):
+def test_a_read_only_file_is_refused(cli, folder, monkeypatch):
     (folder / "exam.rules").chmod(0o444)
+    monkeypatch.setattr("os.access", lambda path, _: Path(path).stat().st_mode & 0o200)  # as for anyone but root
     assert "read-only" in cli("learn", "exam.rules", "exam.csv", status=1).stderr
 
 
