@@ -29,6 +29,8 @@ from rulekit.model.steps import STEPS
 
 _LIMITS = ("only", "stay_within", "caution")
 _STACKING_FOLDS = 5
+#: A model small enough to read gains nothing from more distinct rows than this.
+_MOST_ROWS = 200_000
 
 
 @lru_cache(maxsize=1)
@@ -44,7 +46,7 @@ def one_thread() -> AbstractContextManager[Any]:
 def fit(
     spec: Spec, data: Dataset, recipes: dict[str, Recipe], seed: int, clock: Clock, remarks: list[str] | None = None
 ) -> Spec:
-    start, data = spec, data.merged()
+    start, data = spec, data.merged().at_most(_MOST_ROWS, seed)
     for index, (name, recipe) in enumerate(recipes.items()):
         part = clock.part(index, len(recipes), name if len(recipes) > 1 else "")
         job = Job(spec, name, data, seed, part, list(spec.flows[name].candidates))

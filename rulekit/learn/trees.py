@@ -17,7 +17,7 @@ from rulekit.learn.features import Features, indicators
 from rulekit.learn.job import Job
 from rulekit.learn.rounding import shares, short, shortest_between
 
-_MOST_ROWS, _PRUNING_FOLDS = 100_000, 10
+_MOST_ROWS, _PRUNING_FOLDS = 50_000, 10
 #: The prices of a leaf that are tried, as shares of the error with no tree at all.
 _PRICES = np.geomspace(1e-6, 1, 70)
 

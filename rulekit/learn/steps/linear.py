@@ -10,12 +10,11 @@ from rulekit.learn.rounding import short
 
 #: Each is worth this many rows that say "no effect". Leave-one-out error chooses among them.
 _SHRINKAGES = np.geomspace(1e-6, 1e5, 34)
-_MOST_ROWS = 100_000
 
 
 def linear(job: Job, max_terms: int) -> None:
     closed = {rule.conclusions[0].variable for rule in job.model.rules if rule.fixed}
-    names, _, data = job.complete(data=job.data.at_most(_MOST_ROWS, job.seed))
+    names, _, data = job.complete()
     features, weights = Features(job.spec, names, job.rows(data)), data.weights / data.weights.mean()
     means = np.average(features.lines, 1, weights)
     # A category's mark is left on its scale of 0 to 1, so that a rare one is shrunk the most.

@@ -7,7 +7,7 @@ from rulekit.learn.features import Features
 from rulekit.learn.job import Job
 from rulekit.learn.splines import Fit, Hinge, fit_splines
 
-_MOST_ROWS, _STACK_ROWS_A_TERM = 200_000, 200
+_STACK_ROWS_A_TERM = 200
 #: Rounding the coefficients may add this share to the error.
 _ROUNDING_COST = 1e-4
 
@@ -25,8 +25,6 @@ def mars(job: Job, max_terms: int | str, degree: int, in_sample: bool) -> None:
     formulas = []
     for output in (output for output in job.outputs if output.name not in closed):
         rows = np.flatnonzero(whole & ~np.isnan(data.targets[output.name]))
-        if len(rows) > _MOST_ROWS:
-            rows = np.sort(np.random.default_rng(job.seed).choice(rows, _MOST_ROWS, replace=False))
         features = Features(job.spec, names, batch.take(rows))
         most = _usual_terms(job, len(names), degree) if isinstance(max_terms, str) else max_terms
         owners, evidence = [name for name, _ in features.meanings], data.evidence * len(rows) / len(data)
