@@ -85,7 +85,9 @@ def steps():
             counts = {"rules": rules, "tenth": rules // 10, "third": rules // 3, "share": rules // INPUTS}
             base = bare(inputs, kind, is_classes, recipe.format(root=round(rules**0.2 + 0.4), **counts))
             frame, is_same = table(rows, inputs), rules != RULES and "{" not in recipe
-            times.append(None if is_same else timed(lambda b=base, f=frame: b.learn(f), 1, not times)[0])
+            if not times:  # on other rows, since `select` remembers its last answers
+                base.learn(frame[1:])
+            times.append(None if is_same else timed(lambda b=base, f=frame: b.learn(f), 1, False)[0])
         report(name, times)
 
 

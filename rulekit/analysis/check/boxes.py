@@ -166,7 +166,9 @@ class Boxes:
             if alive & ~reduce(or_, open_tests.values(), 0) or (state := (alive, frozenset(chosen))) in seen:
                 continue  # some rule needs nothing more, so all that is left is covered
             seen.add(state)
-            name = max(open_tests, key=lambda name: open_tests[name].bit_count())
+            # Finishing the rules that are partly met comes first, or separate groups of rules would multiply.
+            begun = reduce(or_, (self._testing[name] for name in chosen), 0)
+            name = max(open_tests, key=lambda n: ((open_tests[n] & begun).bit_count(), open_tests[n].bit_count()))
             branches = {
                 alive & boxes: cell for cell, boxes in reversed(self._hardest_cells(name, within.get(name, -1)))
             }
