@@ -31,9 +31,9 @@ def outline(line, is_loose):
     return re.sub(r"[-+]?\d[\d.]*", "#", line) if is_loose else line
 
 
-def run_session(session, is_loose):
+def run_transcript(transcript, is_loose):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for part in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
+    for part in re.split(r"^\$ ", transcript, flags=re.MULTILINE)[1:]:
         command, *shown = part.splitlines()
         done = subprocess.run(f"{command} 2>&1", shell=True, stdout=subprocess.PIPE, text=True, env=environment)
         assert done.returncode == any("error:" in line for line in shown), done.stdout
@@ -49,7 +49,7 @@ def test_a_page(page, tmp_path, monkeypatch):
         assert (page.parent / link).exists()
     for language, mark, body in BLOCK.findall(text):
         if language == "console":
-            run_session(body, mark == "about")
+            run_transcript(body, mark == "about")
         elif language == "python":
             exec(body, namespace)
         elif language == "diff":
