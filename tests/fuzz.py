@@ -17,7 +17,7 @@ with atheris.instrument_imports(include=["rulekit"], exclude=KERNELS):
     from mutation import SEEDS, exercise, mutated
 
     import rulekit.analysis.check
-    import rulekit.analysis.explain.case  # noqa: F401
+    import rulekit.analysis.explain.explainer  # noqa: F401
 
 SUFFIXES = (".rules", ".fis", ".fcl", ".fll")
 

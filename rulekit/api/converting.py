@@ -13,12 +13,15 @@ from rulekit.formats.system import RefusalError
 from rulekit.language.format import format_text
 from rulekit.model.build import build
 from rulekit.model.spec import Spec
+from rulekit.render.documents.markup import latex_of, markdown_of
+from rulekit.render.reports.paper import paper_tables
 
 FORMATS = {".fis": fis, ".fcl": fcl, ".fll": fll}
+TABLES = {".tex": latex_of, ".md": markdown_of}
 
 
 def convert(source: PathLike, destination: PathLike) -> list[str]:
-    """Convert between .rules, .fis, .fcl and .fll, by suffix. Returns remarks on what differs.
+    """Convert between .rules, .fis, .fcl and .fll, or to tables in .tex or .md. Returns remarks on what differs.
 
     Parameters
     ----------
@@ -27,7 +30,7 @@ def convert(source: PathLike, destination: PathLike) -> list[str]:
     destination
         The file to write. One that exists is backed up.
     """
-    given, wanted = (suffix_of(path, [".rules", *FORMATS]) for path in (source, destination))
+    given, wanted = suffix_of(source, [".rules", *FORMATS]), suffix_of(destination, [".rules", *FORMATS, *TABLES])
     text, remarks = convert_text(Source(TextFile.read(source).text, str(source)), given, wanted)
     if backup := write_over(destination, text.encode(), origins_of(source)):
         remarks.append(f"the previous text of {destination} is in {backup.name}")
@@ -45,6 +48,8 @@ def convert_text(source: Source, given: str, wanted: str) -> tuple[str, list[str
         spec, text = _checked(Source(text, source.name)), format_text(text)
     if wanted == ".rules":
         return text, remarks
+    if wanted in TABLES:
+        return TABLES[wanted](paper_tables(spec)), remarks
     with _refusing(source, has_places=given == ".rules"):
         system = system_of(spec, Path(source.name).stem)
         return FORMATS[wanted].write(system), remarks + system.remarks

@@ -16,10 +16,10 @@ from rulekit.diagnostics import RulekitError
 from rulekit.files import Origin, PathLike
 from rulekit.inference.answers import Coded, as_cells, some_rows
 from rulekit.inference.batch import Floats
-from rulekit.learn.draft.people import heads_people, plain_words
 from rulekit.render.changes import changes_text
 from rulekit.tables.answered import Answered
 from rulekit.tables.cells import cell_text
+from rulekit.tables.people import heads_people, plain_words
 from rulekit.tables.table import Table
 from rulekit.tables.write import write_answers
 

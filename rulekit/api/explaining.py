@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 
-from rulekit.analysis.explain.case import TableRow, explain_case
+from rulekit.analysis.explain.among import Among
+from rulekit.analysis.explain.case import TableRow
+from rulekit.analysis.explain.explainer import CaseExplainer
 from rulekit.analysis.rows.finding import finder_for
-from rulekit.analysis.rows.skipped import skipped_in
 from rulekit.analysis.search.domain import Domain
 from rulekit.api.explanation import Explanation
 from rulekit.api.running import is_complete
@@ -27,49 +28,43 @@ from rulekit.tables.times.columns import Calendar
 
 @dataclass(frozen=True)
 class Explainer:
-    """`goal` and `may_change` are always as for `RuleBase.explain`."""
+    """`goal`, `may_change` and `about` are as for `RuleBase.explain`."""
 
     answerer: Answerer
     domain: Domain
     source: Source
     #: The files that saving an explanation must not replace.
     reads: tuple[Origin, ...]
+    goal: str | None
+    may_change: Sequence[str]
+    about: str | None
 
-    def of_case(self, case: Mapping[str, object], goal: str | None, may_change: Sequence[str]) -> Explanation:
-        return self._of_batch(self.answerer.inputs.case(case), None, goal, may_change)
+    def of_case(self, case: Mapping[str, object], table: Table | None) -> Explanation:
+        batch, among = self.answerer.inputs.case(case), None if table is None else Among(self.answerer, table)
+        if among:
+            among.take_in(batch)
+        return self._of_batch(batch, among, None)
 
-    def of_row(
-        self, table: Table, which: int | str, changes: Mapping[str, object], goal: str | None, may_change: Sequence[str]
-    ) -> Explanation:
+    def of_row(self, table: Table, which: int | str, changes: Mapping[str, object]) -> Explanation:
         """`which` is the row's number, or text to find. `changes` give what a run of the changed table would."""
-        answerer, inputs, about = self.answerer, self.answerer.inputs, None
+        answerer = self.answerer
         if not isinstance(which, (str, Integral)):
             raise RulekitError(f"row cannot be {which!r}", "it is a whole number, counted from 1")
         if not isinstance(which, str) and not 1 <= which <= len(table):
             hint = f"the table has {counted(len(table), 'row')}, counted from 1"
             raise RulekitError(f"there is no row {which}", hint, table.name)
-        columns, values = inputs.columns_in(table), self._values(changes)
-        cohorts = answerer.cohorts([table])
-        is_aside = asides_of(cohorts).rows_in(table)
-        if isinstance(which, str) or values:
-            finder = finder_for(answerer, table)
-            if isinstance(which, str):
-                which = finder.row_of(which, skipped_in(answerer.spec, table) | is_aside) + 1
-            about = TableRow(which, finder.label(which - 1), tuple(values))
-        if is_aside[which - 1]:
-            raise RulekitError(f"row {which} describes the other rows, and is no case", "choose another", table.name)
-        batch, notes = (
-            answerer.among(inputs.batch(table, columns, slice(which - 1, which)), cohorts),
-            shortfall(cohorts),
-        )
-        if about and values:
-            about = replace(about, before=explain_case(batch, answerer, self.domain, self.source))
-            batch = self._changed(table.take([which - 1]), values)
-            cohorts = answerer.recounted(table, which - 1, batch, cohorts)
-            batch, notes = answerer.among(batch, cohorts), shortfall(cohorts)
-        for note in notes:
-            warnings.warn(NoteWarning(note), stacklevel=3)
-        return self._of_batch(batch, about, goal, may_change)
+        if table.is_typed:
+            return self._of_batch(answerer.inputs.batch(table, rows=slice(int(which) - 1, int(which))), None, None)
+        among, values, finder = Among(answerer, table), self._values(changes), finder_for(answerer, table)
+        at = finder.row_of(which, ~among.is_case) if isinstance(which, str) else int(which) - 1
+        if asides_of(among.cohorts).rows_in(table)[at]:
+            raise RulekitError(f"row {at + 1} describes the other rows, and is no case", "choose another", table.name)
+        row, batch = TableRow(at + 1, finder.label(at), isinstance(which, str), tuple(values)), among.row(at)
+        if values:
+            row = replace(row, before=CaseExplainer(answerer, self.domain, self.source, about=self.about).traced(batch))
+            among.with_row(at, changed := self._changed(table.take([at]), values))
+            batch = answerer.among(changed, among.cohorts)
+        return self._of_batch(batch, among, row)
 
     def _values(self, changes: Mapping[str, object]) -> dict[str, object]:
         spec = self.answerer.spec
@@ -90,6 +85,9 @@ class Explainer:
         ]
         return inputs.batch(row, columns)
 
-    def _of_batch(self, batch: Batch, row: TableRow | None, goal: str | None, may_change: Sequence[str]) -> Explanation:
-        explained = explain_case(batch, self.answerer, self.domain, self.source, goal, may_change)
+    def _of_batch(self, batch: Batch, among: Among | None, row: TableRow | None) -> Explanation:
+        for note in shortfall(among.cohorts) if among else ():
+            warnings.warn(NoteWarning(note), stacklevel=4)
+        explainer = CaseExplainer(self.answerer, self.domain, self.source, among, self.about)
+        explained = explainer.explain(batch, self.goal, self.may_change, row.number - 1 if row else None)
         return Explanation(replace(explained, row=row), is_complete(self.answerer.spec, batch), self.reads)

@@ -3,7 +3,7 @@
 What only some methods need is imported inside them, so that answering starts quickly.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -39,7 +39,8 @@ if TYPE_CHECKING:
     from rulekit.api.explanation import Explanation
     from rulekit.api.summary import LearningSummary
     from rulekit.learn.clock import Progress
-    from rulekit.render.graphs import Diagram
+    from rulekit.render.diagrams.graphs import Diagram
+    from rulekit.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -147,7 +148,14 @@ class RuleBase:
         return answerer.of_case(batch)
 
     def run(
-        self, data: Data, destination: PathLike | BinaryIO, columns: "Columns | None" = None, where: str | None = None
+        self,
+        data: Data,
+        destination: PathLike | BinaryIO,
+        columns: "Columns | None" = None,
+        where: str | None = None,
+        *,
+        reasons: int = 0,
+        about: str | None = None,
     ) -> list[str]:
         """Write a table with its answers beside it. A CSV file is streamed, so memory does not grow with its rows.
 
@@ -162,18 +170,30 @@ class RuleBase:
             'Student,"Course Total"=total', a list of such names, or a dict from each heading to its name.
         where
             Write only the cases that meet this condition. It may name any column, as in 'Section is "B"'.
+        reasons
+            Adds so many columns, `reason.1` and on, with the inputs that have the strongest effects on each row.
+        about
+            The output that the reasons are for. By default, the first that no rule reads.
 
         Returns
         -------
         Warnings about rows without an answer, and rows that were answered without some of their evidence.
         """
-        from rulekit.api.running import run
+        from rulekit.api.running import Wanted, run
 
         parts = as_parts(data, self.headings, self.skipped)
-        return run(self.answerer, parts, destination, (*self.reads, *files_of(data)), columns, where)
+        return run(
+            self.answerer, parts, destination, (*self.reads, *files_of(data)), Wanted(columns, where, reasons, about)
+        )
 
     def explain(
-        self, case: Mapping[str, object], goal: str | None = None, may_change: Sequence[str] = ()
+        self,
+        case: Mapping[str, object],
+        goal: str | None = None,
+        may_change: Sequence[str] = (),
+        *,
+        among: "Data | None" = None,
+        about: str | None = None,
     ) -> "Explanation":
         """Show the reasoning behind one case's answers.
 
@@ -185,10 +205,17 @@ class RuleBase:
             A condition such as "result is pass". The smallest changes to the inputs that reach it are sought.
         may_change
             The inputs that may move to reach the goal. By default, every number and no category.
+        among
+            A table, as for `predict`. Effects are then measured against its rows, and it supplies cohort values.
+            Without one, they are against each input's `typical` value, or else the middle of its range.
+        about
+            The output to lead with and to measure effects on. By default, the first that no rule reads.
         """
         from rulekit.api.explaining import Explainer
 
-        return Explainer(self.answerer, self.domain, self.source, self.reads).of_case(case, goal, may_change)
+        table = self._table(among)
+        reads = (*self.reads, *(table.origins if table else ()))
+        return Explainer(self.answerer, self.domain, self.source, reads, goal, may_change, about).of_case(case, table)
 
     def explain_row(
         self,
@@ -199,6 +226,7 @@ class RuleBase:
         *,
         find: str | None = None,
         changes: Mapping[str, object] | None = None,
+        about: str | None = None,
     ) -> "Explanation":
         """Show the reasoning behind one row's answers.
 
@@ -216,16 +244,18 @@ class RuleBase:
             A name or an ID, in place of `row`. One row must have it, in any column that does not hold marks.
         changes
             Other values to try for some of the row's inputs. The answers are those of the table with that row changed.
+        about
+            As for `explain`.
         """
         from rulekit.api.explaining import Explainer
 
         if (row is None) == (find is None):
             raise RulekitError("say which row to explain", "give either its number, or a name or an ID to find")
         table = warned(as_table(data, self.headings, self.skipped))
-        explainer = Explainer(self.answerer, self.domain, self.source, (*self.reads, *table.origins))
-        return explainer.of_row(
-            table, str(find) if row is None else row, {} if changes is None else changes, goal, may_change
+        explainer = Explainer(
+            self.answerer, self.domain, self.source, (*self.reads, *table.origins), goal, may_change, about
         )
+        return explainer.of_row(table, str(find) if row is None else row, {} if changes is None else changes)
 
     # Looking it over
 
@@ -235,7 +265,7 @@ class RuleBase:
 
         return check(self.spec, self.source)
 
-    def evaluate(self, data: Data, by: str | None = None) -> dict[str, Any]:
+    def evaluate(self, data: Data, by: str | Sequence[str] | None = None) -> dict[str, Any]:
         """Score it as it stands. Returns what `rulekit evaluate --json` prints.
 
         Parameters
@@ -243,34 +273,84 @@ class RuleBase:
         data
             As for `predict`, with a column of right answers for an output.
         by
-            A column. The rows with each of its values are also scored apart.
+            A column, or several. The rows with each of its values are also scored apart.
         """
         return self.evaluation(data, by).to_dict()
 
-    def evaluation(self, data: Data, by: str | None = None) -> "Evaluation":
+    def evaluation(self, data: Data, by: str | Sequence[str] | None = None) -> "Evaluation":
         """As `evaluate` with the same `data` and `by`, but the result has attributes in place of keys."""
         from rulekit.analysis.scoring.evaluate import evaluate
 
-        return evaluate(self.spec, self.answerer.engine, as_examples(data, self.headings, skipped=self.skipped), by)
+        return evaluate(
+            self.spec, self.answerer.engine, as_examples(data, self.headings, skipped=self.skipped), _listed(by)
+        )
 
-    def diagram(self) -> "Diagram":
-        """The models and their variables as a diagram, whose `svg()` gives its text."""
-        from rulekit.render.structure import structure_diagram
+    def diagram(self, width: str = "16cm") -> "Diagram":
+        """The models and their variables as a diagram, whose `svg()` gives its text.
 
-        return structure_diagram(self.spec, self.domain)
+        Parameters
+        ----------
+        width
+            On paper, such as "8.5cm" or "6in". What matters least is folded until no text is under 7 points.
+        """
+        from rulekit.render.diagrams.structure import structure_diagram
+        from rulekit.render.page import points_of
 
-    def draw(self, path: PathLike) -> None:
+        return structure_diagram(self.spec, self.domain, points_of(width))
+
+    def draw(self, path: PathLike, width: str = "16cm") -> None:
         """Write the diagram of the models and their variables.
 
         Parameters
         ----------
         path
             A .svg, .png, .pdf or .dot file.
+        width
+            As for `diagram`.
         """
-        self.diagram().save(path, self.reads)
+        self.diagram(width).save(path, self.reads)
 
     def _repr_svg_(self) -> str:
         return self.diagram().svg()
+
+    def plot(
+        self,
+        path: PathLike,
+        show: str,
+        data: "Data | None" = None,
+        *,
+        about: str | None = None,
+        axes: str | Sequence[str] | None = None,
+        against: "RuleBase | None" = None,
+        width: str = "16cm",
+    ) -> None:
+        """Write a plot.
+
+        Parameters
+        ----------
+        path
+            A .svg, .png or .pdf file.
+        show
+            "terms", "effects" or "surface"; or for a table with right answers "confusion", "calibration" or "roc".
+        data
+            As for `predict`. Effects are averaged over its rows, and a surface holds other inputs at their medians.
+        about
+            The output to show. By default, the first that no rule reads.
+        axes
+            The two inputs of a surface. By default, those that move the output most.
+        against
+            An earlier version, whose terms are drawn behind these.
+        width
+            On paper, such as "8.5cm" or "6in".
+        """
+        from rulekit.api.plotting import shown_by
+        from rulekit.render.page import points_of
+        from rulekit.render.plots.figure import Plot
+
+        points, table = points_of(width), self._table(data)
+        shown = shown_by(show, self.answerer, self.domain, table, about, axes, against.domain if against else None)
+        reads = (*self.reads, *(table.origins if table else ()), *(against.reads if against else ()))
+        Plot(shown.panels, points, shown.caption).save(path, reads)
 
     def report(
         self,
@@ -280,41 +360,50 @@ class RuleBase:
         cases: bool = False,
         id: str | None = None,
         where: str | None = None,
+        by: str | Sequence[str] | None = None,
+        passing: str | None = None,
+        about: str | None = None,
+        title: str | None = None,
         goal: str | None = None,
         may_change: Sequence[str] = (),
         progress: "Progress | None" = None,
-    ) -> None:
-        """Write one self-contained HTML file, about the rule base or about each case of a table.
+    ) -> list[Path]:
+        """Write a report for a board, or a sheet for each case of a table. Returns the files that were written.
 
         Parameters
         ----------
-        path : path
-            The file to write.
-        data : DataFrame or path, optional
-            A table. If it has right answers, a report on the rule base shows how well they are met.
-        cases : bool, default False
-            Explain each row of `data` on a page of its own, in place of describing the rule base.
-        id : str, optional
-            With `cases`, the column that names each case. By default, those that hold names or IDs.
-        where : str, optional
+        path
+            A .pdf file, or else self-contained HTML. With `cases`, {id}, {name} or {row} in it gives a file for each.
+        data
+            A table. The report then opens with its cohort, and shows how well any right answers in it are met.
+        cases
+            Explain each row of `data` on a sheet of its own, in place of describing the cohort and the rule base.
+        id
+            The column that names each case. By default, those that hold names or IDs.
+        where
             Use only the rows that meet this condition, such as "result is fail".
-        goal : str, optional
+        by
+            A column, or several, whose groups are set side by side.
+        passing
+            What counts as a pass, such as "letter is at least C". By default, any class above F or fail.
+        about
+            The output to lead with. By default, the first that no rule reads.
+        title
+            The course. By default, the comment on the file's first line, or else its name.
+        goal
             With `cases`, also show the smallest changes that make this condition hold.
-        may_change : sequence of str
+        may_change
             The inputs that may change to reach `goal`. By default those that are numbers, if there are any.
-        progress : callable, optional
+        progress
             Called with what is being done, and the share of the cases that are finished.
         """
-        from rulekit.analysis.report import Reporter
-        from rulekit.api.reporting import CaseOptions, write_report
+        from rulekit.api.reporting import Reporter, Request
 
-        # Cohorts leave out a table's totals themselves, and must have the rows that `run` gives them.
-        read = as_table if self.spec.cohorts else as_examples
-        table = None if data is None else warned(read(data, self.headings, skipped=self.skipped))
-        title = Path(self.source.name).stem if self.origin else "Rule base"
-        reporter = Reporter(title, self.source, self.answerer, self.domain)
-        options = CaseOptions(id, goal, may_change, progress) if cases else None
-        write_report(reporter, path, self.reads, table, where, options)
+        request = Request(cases, id, where, _listed(by), passing, about, title, goal, may_change, progress)
+        return Reporter(self.source, self.answerer, self.domain, self.reads, request).write(path, self._table(data))
+
+    def _table(self, data: "Data | None") -> "Table | None":
+        return None if data is None else warned(as_table(data, self.headings, self.skipped))
 
     # Changing it
 
@@ -396,6 +485,11 @@ class RuleBase:
         backup = write_over(path, content, self.tables, {origin.content, *origin.saved})
         origin.saved.add(content)
         return backup
+
+
+def _listed(columns: str | Sequence[str] | None) -> list[str]:
+    is_one = isinstance(columns, str) or not isinstance(columns, Iterable)
+    return [] if columns is None else [str(columns)] if is_one else list(map(str, columns))
 
 
 def from_text(

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
 
 from rulekit.analysis.rows.where import Where
 from rulekit.api.columns import Chosen, Columns, chosen_columns, requests_in
+from rulekit.diagnostics import RulekitError
 from rulekit.files import Origin, PathLike
 from rulekit.inference.answers import Answerer, Answers, NoteColumn, as_cells, some_rows
 from rulekit.inference.batch import Batch, Mask
@@ -19,6 +20,21 @@ from rulekit.notes import Code
 from rulekit.tables.answered import Answered
 from rulekit.tables.table import Table
 from rulekit.tables.write import write_answers
+
+if TYPE_CHECKING:
+    from rulekit.api.reasons import ReasonColumns
+
+#: Each is a column.
+MOST_REASONS = 100
+
+
+class Wanted(NamedTuple):
+    """The arguments of `RuleBase.run` that say what is written."""
+
+    columns: Columns | None = None
+    where: str | None = None
+    reasons: int = 0
+    about: str | None = None
 
 
 @dataclass
@@ -40,12 +56,20 @@ class _Tally:
 class _Run:
     """One pass over a table. `parts` is looped over once more for each round of cohort functions."""
 
-    def __init__(self, answerer: Answerer, parts: Iterable[Table], columns: Columns | None, where: str | None) -> None:
-        if answerer.spec.cohorts and len(start := list(islice(parts, 2))) == 1:
+    def __init__(self, answerer: Answerer, parts: Iterable[Table], wanted: Wanted) -> None:
+        columns, where, _, about = wanted
+        if wanted.reasons not in range(MOST_REASONS + 1):
+            raise RulekitError(f"there cannot be {wanted.reasons!r} reasons", f"ask for up to {MOST_REASONS}")
+        if (answerer.spec.cohorts or wanted.reasons) and len(start := list(islice(parts, 2))) == 1:
             parts = start  # a workbook is slow to read, and comes whole anyway
         self._answerer, self._parts, self._condition = answerer, parts, where
         self._requests = None if columns is None else requests_in(columns)
         self._cohorts = answerer.cohorts(parts)
+        self._reasons: ReasonColumns | None = None
+        if wanted.reasons:
+            from rulekit.api import reasons
+
+            self._reasons = reasons.ReasonColumns(answerer, parts, self._cohorts, int(wanted.reasons), about)
         self._where: Where | None = None
         self._unanswered, self._thin = _Tally("no answer for"), _Tally("some evidence is missing for")
         self._read = self._written = 0
@@ -78,6 +102,9 @@ class _Run:
     def _part(self, table: Table, answers: Answers, is_kept: Mask) -> Answered:
         rows, numeric = np.flatnonzero(is_kept), self._answerer.inputs.numeric_columns(table)
         columns = {name: as_cells(some_rows(own, rows)) for name, own in answers.with_notes().items()}
+        if self._reasons:
+            notes = columns.pop("note")
+            columns |= self._reasons.of(table, is_kept) | {"note": notes}
         skipped = np.flatnonzero(answers.notes.having(Code.SKIPPED)[rows]).tolist() if self._requests else []
         return Answered(table if is_kept.all() else table.take(rows), columns, numeric, skipped=skipped)
 
@@ -95,11 +122,10 @@ def run(
     parts: Iterable[Table],
     destination: PathLike | BinaryIO,
     reads: Collection[Origin],
-    columns: Columns | None = None,
-    where: str | None = None,
+    wanted: Wanted,
 ) -> list[str]:
     """Returns the warnings: about rows without an answer, rows whose answer lacks some evidence, and short cohorts."""
-    running = _Run(answerer, parts, columns, where)
+    running = _Run(answerer, parts, wanted)
     write_answers(running.answered(), destination, reads)
     return running.warnings()
 

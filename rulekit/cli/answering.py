@@ -1,4 +1,4 @@
-"""Commands that answer cases: run, explain and report."""
+"""Commands that answer cases: run and explain."""
 
 import sys
 from typing import TYPE_CHECKING
@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 import rulekit
-from rulekit.cli.common import finish, progress_bar, tell
+from rulekit.cli.common import finish, tell
 from rulekit.cli.options import (
+    about_option,
     ending_in,
     goal_option,
     may_change_option,
@@ -15,6 +16,7 @@ from rulekit.cli.options import (
     set_option,
     strict_option,
     where_option,
+    width_option,
 )
 
 if TYPE_CHECKING:
@@ -40,6 +42,8 @@ def _typed_case(base: "rulekit.RuleBase", settings: dict[str, str]) -> "Data":
     "--columns", metavar="NAMES", help="Write only these, as in 'Student,ID,\"Course Total\"=total'. Default: all."
 )
 @where_option
+@click.option("--reasons", default=0, type=click.IntRange(0), metavar="N", help="Add each row's N strongest reasons.")
+@about_option
 @reading_options
 @strict_option
 def run(
@@ -49,6 +53,8 @@ def run(
     output: str | None,
     columns: str | None,
     where: str | None,
+    reasons: int,
+    about: str | None,
     strict: bool,
 ) -> None:
     """Answer every row of a table, or one case.
@@ -57,9 +63,13 @@ def run(
     """
     if (data is None) == (not settings):
         raise click.UsageError("give either a table or --set NAME=VALUE")
+    if (about and not reasons) or (reasons and settings):
+        raise click.UsageError(
+            "--reasons needs a table; for one case, use explain" if reasons else "--about goes with --reasons"
+        )
     base = rulekit.load(file)
     destination = sys.stdout.buffer if output is None or output == "-" else output
-    warnings = base.run(data or _typed_case(base, settings), destination, columns=columns, where=where)
+    warnings = base.run(data or _typed_case(base, settings), destination, columns, where, reasons=reasons, about=about)
     for warning in warnings:
         tell(f"warning: {warning}")
     finish(strict, bool(warnings))
@@ -71,6 +81,7 @@ def run(
 @click.option("--row", type=click.IntRange(1), help="The row of DATA, counted from 1.")
 @click.option("--find", metavar="TEXT", help="The one row of DATA that has this name or ID.")
 @set_option
+@about_option
 @goal_option
 @may_change_option
 @click.option(
@@ -80,6 +91,7 @@ def run(
     callback=ending_in(".svg", ".png", ".pdf", ".dot", ".json", ".txt"),
     help="A .svg, .png, .pdf, .dot, .json or .txt file.",
 )
+@width_option
 @reading_options
 @strict_option
 def explain(
@@ -88,9 +100,11 @@ def explain(
     row: int | None,
     find: str | None,
     settings: dict[str, str],
+    about: str | None,
     goal: str | None,
     may_change: tuple[str, ...],
     output: str | None,
+    width: str,
     strict: bool,
 ) -> None:
     """Show the reasoning behind one answer.
@@ -101,44 +115,14 @@ def explain(
         raise click.UsageError("give either a table with --row N or --find TEXT, or --set NAME=VALUE")
     base = rulekit.load(file)
     if data is None:
-        explanation = base.explain_row(_typed_case(base, settings), 1, goal, may_change)
+        explanation = base.explain_row(_typed_case(base, settings), 1, goal, may_change, about=about)
     else:
-        explanation = base.explain_row(data, row, goal, may_change, find=find, changes=settings)
+        explanation = base.explain_row(data, row, goal, may_change, find=find, changes=settings, about=about)
     if output is None or output == "-":
         click.echo(str(explanation))
     else:
-        explanation.save(output)
+        explanation.save(output, width)
     finish(strict, not explanation.is_complete)
 
 
-@click.command()
-@click.argument("file")
-@click.argument("data", required=False)
-@click.option("--cases", is_flag=True, help="A page for each row, in place of a report on the model.")
-@click.option("--id", metavar="COLUMN", help="The column that names each case. Default: its names and IDs.")
-@where_option
-@goal_option
-@may_change_option
-@click.option("-o", "--output", required=True, metavar="OUT.html", callback=ending_in(".html", ".htm"))
-@reading_options
-def report(
-    file: str,
-    data: "Data | None",
-    cases: bool,
-    id: str | None,
-    where: str | None,
-    goal: str | None,
-    may_change: tuple[str, ...],
-    output: str,
-) -> None:
-    """Write one self-contained HTML file that prints well."""
-    if data is None and (cases or where):
-        raise click.UsageError("--cases and --where need a table")
-    if not cases and (id or goal):
-        raise click.UsageError("--id and --goal go with --cases")
-    base = rulekit.load(file)
-    with progress_bar() as progress:
-        base.report(output, data, cases=cases, id=id, where=where, goal=goal, may_change=may_change, progress=progress)
-
-
-COMMANDS = (run, explain, report)
+COMMANDS = (run, explain)

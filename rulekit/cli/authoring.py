@@ -6,7 +6,7 @@ import rulekit
 from rulekit import Diagnostic, RulekitError
 from rulekit.api.terminal import counted
 from rulekit.cli.common import print_json, remark, tell
-from rulekit.cli.options import ending_in, json_option, strict_option
+from rulekit.cli.options import ending_in, json_option, strict_option, width_option
 
 
 @click.command()
@@ -75,16 +75,17 @@ def format_files(files: tuple[str, ...], only_check: bool) -> None:
     callback=ending_in(".svg", ".png", ".pdf", ".dot"),
     help="A .svg, .png, .pdf or .dot file.",
 )
-def draw(file: str, output: str) -> None:
+@width_option
+def draw(file: str, output: str, width: str) -> None:
     """Draw the whole rule base, with each variable's terms."""
-    rulekit.load(file).draw(output)
+    rulekit.load(file).draw(output, width)
 
 
 @click.command()
 @click.argument("source", metavar="IN", callback=ending_in(".rules", ".fis", ".fcl", ".fll"))
-@click.argument("destination", metavar="OUT", callback=ending_in(".rules", ".fis", ".fcl", ".fll"))
+@click.argument("destination", metavar="OUT", callback=ending_in(".rules", ".fis", ".fcl", ".fll", ".tex", ".md"))
 def convert(source: str, destination: str) -> None:
-    """Convert to and from .fis, .fcl and .fll.
+    """Convert to and from .fis, .fcl and .fll, or to tables in .tex or .md.
 
     What the other format cannot say is refused by name.
     """

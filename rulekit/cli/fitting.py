@@ -10,6 +10,7 @@ from rulekit.api.terminal import about_bad_rows, check_destination, print_change
 from rulekit.cli.common import finish, print_json, progress_bar, remark, tell
 from rulekit.cli.options import (
     KindOption,
+    ending_in,
     json_option,
     not_a_table,
     reading_options,
@@ -134,17 +135,26 @@ def new(data: "Data", output: str, strict: bool, **options: Any) -> None:
     help="Whether DATA adds to the rows that FILE was learned from, or replaces them. Default: new if clearly shorter.",
 )
 @click.option("--dry-run", is_flag=True, help="Show the scores and the diff, and write nothing.")
+@click.option(
+    "--plot", metavar="OUT", callback=ending_in(".svg", ".png", ".pdf"), help="Also draw the error by iteration."
+)
 @_time_limit
 @_fitting_options
 @strict_option
-def learn(file: str, data: "Data", output: str | None, dry_run: bool, strict: bool, **options: Any) -> None:
+def learn(
+    file: str, data: "Data", output: str | None, dry_run: bool, plot: str | None, strict: bool, **options: Any
+) -> None:
     """Fit a rule base to a table, and write the numbers back."""
     base = rulekit.load(file)
     if not dry_run:
         check_destination(output or file, data, options["test"])
+    if plot:
+        check_destination(plot, data, options["test"])
     with progress_bar() as progress:
         learned = base.learn(data, progress=progress, **options)
     _save(learned, None if dry_run else output or file, strict, is_wanted=output is not None)
+    if plot and learned.lesson:
+        learned.lesson.plot(plot)
     if dry_run:
         print_changes(base, learned)
 
@@ -185,11 +195,13 @@ def _save(base: "rulekit.RuleBase", path: str | None, strict: bool, is_wanted: b
 @click.command()
 @click.argument("file")
 @click.argument("data")
-@click.option("--by", metavar="COLUMN", help="Also score each group, such as each school.")
+@click.option(
+    "--by", multiple=True, metavar="COLUMN", help="Also score each group, such as each school. It may be repeated."
+)
 @json_option
 @reading_options
 @strict_option
-def evaluate(file: str, data: "Data", by: str | None, as_json: bool, strict: bool) -> None:
+def evaluate(file: str, data: "Data", by: tuple[str, ...], as_json: bool, strict: bool) -> None:
     """Score a rule base as it stands."""
 
     base = rulekit.load(file)

@@ -142,6 +142,12 @@ may_change_option = click.option(
     metavar="INPUT",
     help="An input that may move. Default: every number, and no category.",
 )
+about_option = click.option(
+    "--about", metavar="OUTPUT", help="The output to explain. Default: the first that no rule reads."
+)
+width_option = click.option(
+    "--width", default="16cm", show_default=True, metavar="SIZE", help="The width on paper, in cm, mm, in or pt."
+)
 set_option = click.option(
     "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=_settings, help="One input of a single case."
 )

@@ -1,6 +1,7 @@
 """A table in, its answer columns out."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -184,6 +185,14 @@ class Answerer:
         if asides.labels:
             return self._counted(parts, asides)
         return {name: replace(cohort, asides=asides) for name, cohort in known.items()}
+
+    def asides(self, parts: Iterable[Table], cohorts: dict[str, Cohort]) -> Asides:
+        """The rows of a table that describe the others. Its `cohorts` know them already, if it has any."""
+        if cohorts:
+            return asides_of(cohorts)
+        ends = Ends(parts)
+        deque(ends, maxlen=0)
+        return ends.asides(partial(_is_skipped, self.spec))
 
     def recounted(self, table: Table, row: int, changed: Batch, cohorts: dict[str, Cohort]) -> dict[str, Cohort]:
         """What a table's `cohorts` become when one of its rows has other inputs."""

@@ -114,6 +114,16 @@ class Batch:
                 setattr(copy, part, {name: _taken(array, rows) for name, array in arrays.items()})
         return copy
 
+    def mixed(self, sources: Mapping[str, Indices], size: int) -> "Batch":
+        """`size` new rows, in which each of these variables has the values of its own choice of rows."""
+        mixed = self._with_numbers(np.full((len(self.positions), size), np.nan))
+        for name, rows in sources.items():
+            self[name].take(rows, out=mixed[name], mode="clip")  # unlike the default, that needs no buffer
+        for part in _USUALLY:
+            arrays = getattr(self, part).items()
+            setattr(mixed, part, {name: _taken(array, sources[name]) for name, array in arrays if name in sources})
+        return mixed
+
     def with_variable_of(self, other: "Batch", name: str) -> "Batch":
         """A copy in which one variable has the values of another batch."""
         copy = self.take(slice(None))

@@ -107,6 +107,9 @@ class CumulativeStage(Stage):
         rules, rows = np.nonzero((done.degrees > 0) & has_say[:, None])
         return Firing(rules, rows, done.degrees[rules, rows])
 
+    def matched(self, done: Pass, output: str) -> Firing:
+        return self.firing(done, output)
+
     def fired_reasons(self, done: CumulativePass, output: str, sizes: Floats) -> dict[int, Reason]:
         """By their positions in `rules`: the start or the prior, and then each rule that fired on the first row.
 

@@ -110,6 +110,14 @@ class Stage:
         """The rules that fired for an output, and how far."""
         return done.firings[output]
 
+    def matched(self, done: Pass, output: str) -> Firing | None:
+        """How far each rule's own condition holds. None for a kind whose lines are not such rules."""
+        return self.firing(done, output) if output in done.firings else None
+
+    def evaluator_of(self, done: Pass, output: str) -> Evaluator:
+        """What has the values of this output's conditions and formulas."""
+        return done.evaluator
+
     def fired_rules(self, done: Pass) -> set[int]:
         """The positions in `rules` of those that had a say on some row."""
         fired: set[int] = set()

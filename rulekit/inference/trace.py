@@ -55,8 +55,6 @@ class Reasoning:
     method: str
     reasons: tuple[Reason, ...]
     outline: Outline | None = None
-    #: Whether the reasons' values add up to the answer.
-    additive: bool = False
     #: For a cohort function, how many rows of the table it is over.
     cohort_rows: int | None = None
     #: For a scorecard, what the reasons' points add up to.

@@ -3,7 +3,7 @@
 A node that was read from text has a span; one that a learner made has none. Spans never affect equality.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
@@ -471,7 +471,7 @@ def concluding(variable: str, term: str) -> Degrees:
     return Degrees(variable, ((term, 1.0),))
 
 
-def sum_of(terms: list[tuple[float, tuple[Expression, ...]]]) -> Expression:
+def sum_of(terms: Sequence[tuple[float, tuple[Expression, ...]]]) -> Expression:
     """`a + b * x - c * y` from (coefficient, factors) pairs."""
     parts: list[Expression] = []
     for coefficient, factors in terms:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,6 +44,15 @@ def refuse_too_many(rules: float, step: str, hint: str) -> None:
         raise RulekitError(f"{step} could grow {rules:,.0f} rules, and the limit is {MOST_RULES:,}", hint)
 
 
+class Curve(NamedTuple):
+    """One tuning step's error at its start and after each iteration, as a share of the trivial answer's."""
+
+    model: str
+    step: str
+    loss: str
+    errors: list[float]
+
+
 @dataclass
 class Context:
     """The model `name` while it is learned. A step hands back its work by replacing `spec`."""
@@ -68,6 +78,7 @@ class Context:
     #: Until then, terms may cross.
     tidy: Callable[["Context", bool], None] | None = None
     remarks: list[str] = field(default_factory=list)
+    curves: list[Curve] = field(default_factory=list)
 
     @property
     def model(self) -> s.Model:

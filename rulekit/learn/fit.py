@@ -17,7 +17,7 @@ from rulekit.inference.batch import Batch
 from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
 from rulekit.learn.clock import Clock
-from rulekit.learn.context import Context
+from rulekit.learn.context import Context, Curve
 from rulekit.learn.evidence.counting import recount
 from rulekit.learn.history.additions import only_extends
 from rulekit.learn.history.written import written_numbers
@@ -51,9 +51,18 @@ def one_thread() -> AbstractContextManager[None]:
 
 
 def fit(
-    spec: Spec, data: Dataset, recipes: dict[str, Recipe], seed: int, clock: Clock, remarks: list[str] | None = None
+    spec: Spec,
+    data: Dataset,
+    recipes: dict[str, Recipe],
+    seed: int,
+    clock: Clock,
+    remarks: list[str] | None = None,
+    curves: list[Curve] | None = None,
 ) -> Spec:
-    """The rule base after each model has taken its steps in `recipes`. What the steps report is added to `remarks`."""
+    """The rule base after each model has taken its steps in `recipes`.
+
+    What the steps report is added to `remarks` and `curves`.
+    """
     written = written_numbers(spec)
     all_rows = data.merged()
     start, data = spec, all_rows.at_most(_MOST_ROWS, seed)
@@ -75,6 +84,8 @@ def fit(
         spec = context.spec
         if remarks is not None:
             remarks += context.remarks
+        if curves is not None:
+            curves += context.curves
     return spec
 
 
@@ -136,7 +147,9 @@ def _run_steps(context: Context, recipe: Iterable[s.Step]) -> None:
                 continue
             tuning = tuning or Tuning(context, limits)
             if len(tuning.x):
+                tuning.start_curve()
                 run(tuning, **options)
+                context.curves += tuning.curves_for(step.name)
     with one_thread(), np.errstate(all="ignore"):
         if tuning is not None:
             tuning.finish()

@@ -14,6 +14,7 @@ from rulekit.diagnostics import Source
 from rulekit.inference.batch import Floats, Mask
 from rulekit.language import syntax as s
 from rulekit.learn.changes import changes
+from rulekit.learn.context import Curve
 from rulekit.model.spec import Spec
 from rulekit.names import counted
 
@@ -78,6 +79,7 @@ class LearningResult:
     neglected: list[Neglect] = field(default_factory=list)
     #: Whether `new` made it, so that advice names that command's options.
     is_draft: bool = False
+    curves: list[Curve] = field(default_factory=list, repr=False)
 
 
 @dataclass(frozen=True)

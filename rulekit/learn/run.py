@@ -17,6 +17,7 @@ from rulekit.inference.engine import Engine
 from rulekit.language import write
 from rulekit.learn.changes import regrowth
 from rulekit.learn.clock import Clock
+from rulekit.learn.context import Curve
 from rulekit.learn.draft.redraft import Learner, Provenance, fold_of_draft, relearned
 from rulekit.learn.extending.inputs import reading_spare_inputs
 from rulekit.learn.fit import fit
@@ -109,6 +110,7 @@ def learn(
         remarks=run.remarks,
         neglected=neglected_classes(spec, data, kept, held),
         is_draft=drafting is not None,
+        curves=run.curves,
     )
     return (new_source, learned, result) if improved else (source, spec, result)
 
@@ -125,6 +127,7 @@ class _Run:
         self, source: Source, spec: Spec, table: Table, options: Options, clock: Clock, drafting: Drafting | None
     ) -> None:
         self.spec, self.table, self.options, self.clock, self.drafting = spec, table, options, clock, drafting
+        self.curves: list[Curve] = []
         self.remarks = check_record(source, spec)
         self.asked = read_steps(options.steps) if options.steps else ()
         self.start = with_lost_inputs(spec, table)
@@ -191,7 +194,8 @@ class _Run:
         started, clock = time.time(), self.clock.part(0, 1 + self.folds)
         # What the steps say of their numbers would not be true of a blend.
         is_blended = self.refit is not None and not self.refit.only_extends
-        fitted = fit(self.start, self.data, self.recipes, self.options.seed, clock, [] if is_blended else self.remarks)
+        remarks = [] if is_blended else self.remarks
+        fitted = fit(self.start, self.data, self.recipes, self.options.seed, clock, remarks, self.curves)
         if self.refit:
             fitted = self.refit.weighed(fitted, self.data, self.remarks)
         self.fit_seconds = time.time() - started

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 from rulekit.language import syntax as s
 from rulekit.model.kinds import kind_of
+from rulekit.model.kinds.tree import trees_of
 from rulekit.model.spec import Spec
 from rulekit.names import DATE, key
 
 #: A variable and one of its terms.
 Leaf = tuple[str, str]
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
 def terms_named(spec: Spec, rules: list[s.Rule], others: "Iterable[s.Expression | None]" = ()) -> set[tuple[str, str]]:
@@ -53,7 +54,7 @@ def as_threshold(condition: s.Expression) -> tuple[s.Expression, str, float] | N
         case s.Compare(operator, (quantity, float(threshold))):
             return quantity, operator, threshold
         case s.Compare(operator, (float(threshold), quantity)):
-            return quantity, _MIRRORED[operator], threshold
+            return quantity, MIRRORED[operator], threshold
     return None
 
 
@@ -68,6 +69,19 @@ def final_outputs(spec: Spec) -> list[s.Variable]:
     """Those that no rule reads."""
     read = {name for flow in spec.flows.values() for name in (*flow.inputs, *flow.candidates)}
     return [output for output in spec.outputs if output.name not in read]
+
+
+def is_one_list(model: s.Model) -> bool:
+    """Whether the first rule that holds is the answer, as against an average of several trees or a blend."""
+    return kind_of(model).ordered and len(trees_of(model)) == 1
+
+
+def is_policy(spec: Spec, output: str) -> bool:
+    """Whether it is laid down by a formula or a list of rules, with nothing learned, so that it predicts nothing."""
+    model = spec.models[spec.answered_by[output]]
+    behind = (spec.models[spec.answered_by[name]] for name in spec.behind([output]) if name in spec.answered_by)
+    is_for_learning = any(isinstance(line, (s.Predict, s.Learn)) for own in behind for line in own.members)
+    return spec.learned is None and not is_for_learning and (is_one_list(model) or "formula" in kind_of(model).lines)
 
 
 def variables_of(promise: s.Promise) -> list[str]:

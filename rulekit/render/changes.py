@@ -11,7 +11,7 @@ from rulekit.analysis.changes.example import Example
 from rulekit.diagnostics import as_arguments, printable
 from rulekit.inference.answers import Coded
 from rulekit.names import brief, counted, listing
-from rulekit.render.text import grid
+from rulekit.render.columns import grid
 from rulekit.tables.cells import cell_text
 
 #: A learned file may change in thousands of lines, and a table in millions of rows. A large class still fits.

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from rulekit.analysis.scoring.measures import ClassMeasures, Measures, NumberMeasures
 from rulekit.diagnostics import printable
 from rulekit.names import brief, counted, listing
+from rulekit.render.columns import grid
 from rulekit.render.neglect import neglect_text
-from rulekit.render.text import grid
 
 if TYPE_CHECKING:
-    from rulekit.analysis.scoring.evaluate import Evaluation, Importance, OutputScores
+    from rulekit.analysis.scoring.evaluate import Evaluation, Importance, OutputScores, Provenance
     from rulekit.comparison.summary import Comparison
     from rulekit.learn.result import LearningResult, Score
 
@@ -21,6 +21,7 @@ _IN_TARGET_UNITS = ("MSE", "RMSE", "MAE")
 _LONGEST_CHANGE = 149
 #: The smallest p that three decimals can show.
 _LEAST_P = 0.001
+RATES = "Given is a share of the group's rows, missed of those that have the class, and wrongly given of the others."
 
 
 def figure(value: float | None, measure: str = "") -> str:
@@ -104,13 +105,12 @@ def _details(measures: ClassMeasures) -> dict[str, float]:
     return _beyond_accuracy(measures) | {f"recall of {name}": value for name, value in _recalls(measures).items()}
 
 
-def provenance_text(evaluation: "Evaluation") -> str:
-    """A caution if the numbers may have seen the rows that they are scored on."""
-    if evaluation.seen == "training":
+def provenance_text(seen: "Provenance", source: str | None) -> str:
+    """A caution if the numbers may have seen the rows that they are scored on. `source` is what they did see."""
+    if seen == "training":
         return "These are the training rows: the numbers were learned from them, so expect less on new rows."
-    if evaluation.seen == "other":
-        other = evaluation.learned_from
-        return f"The numbers were learned from another table ({other}). Any rows shared with it are training rows."
+    if seen == "other":
+        return f"The numbers were learned from another table ({source}). Any rows shared with it are training rows."
     return ""
 
 
@@ -127,22 +127,46 @@ def _labelled_grid(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[st
 
 def evaluation_text(evaluation: "Evaluation") -> str:
     """What `rulekit evaluate` prints."""
-    paragraphs = ["\n".join(map(neglect_text, evaluation.neglected)), provenance_text(evaluation)]
+    paragraphs = [
+        "\n".join(map(neglect_text, evaluation.neglected)),
+        provenance_text(evaluation.seen, evaluation.learned_from),
+    ]
     for output, scores in evaluation.outputs.items():
-        paragraphs.append("\n".join([output, *_measures_lines(scores, evaluation.by)]))
+        paragraphs.append("\n".join([output, *_measures_lines(scores)]))
         if isinstance(scores.measures, ClassMeasures):
             paragraphs.append("\n".join(_confusion_lines(scores.measures)))
+            paragraphs += ["\n".join(grid(rate_rows(*own), "<<>>>")) for own in scores.groups_by.items()]
+            paragraphs += [f"  {RATES}"] if scores.groups_by else []
         paragraphs += [f"  Importance of {title}: {own}" for title, own in importance_lists(scores.importance).items()]
     return printable("\n\n".join(filter(None, paragraphs)))
 
 
-def _measures_lines(scores: "OutputScores", by: str | None) -> list[str]:
-    overall, headings = scores.measures, list(figures(scores.measures))
-    rows = [(by or "", "rows", *headings)]
-    for label, own in [("all", overall), *(scores.groups or {}).items()]:
+def group_rows(column: str, groups: dict[str, Measures], overall: Measures, most: int | None = None) -> list[list[str]]:
+    """Headings, and the first `most` measures of all the rows and of each group."""
+    headings = list(figures(overall))[:most]
+    rows = [[column, "rows", *headings]]
+    for label, own in [("all", overall), *groups.items()]:
         shown = figures(own)
-        rows.append((label, f"{own.rows:,}", *(shown.get(heading, "-") for heading in headings)))
-    lines = [*_labelled_grid(rows), f"  {baseline_text(scores)}"]
+        rows.append([label, f"{own.rows:,}", *(shown.get(heading, "-") for heading in headings)])
+    return rows
+
+
+def rate_rows(column: str, groups: dict[str, Measures]) -> list[list[str]]:
+    """Headings, and how often each class is given, missed and wrongly given in each group."""
+    of_classes = {label: own.classes for label, own in groups.items() if isinstance(own, ClassMeasures)}
+    rows = [["class", column, "given", "missed", "wrongly given"]]
+    for name in next(iter(of_classes.values()), {}):
+        for label, classes in of_classes.items():
+            own = classes[name]
+            rows.append([name, label, *map(figure, (own.given, own.missed, own.wrongly_given))])
+    return rows
+
+
+def _measures_lines(scores: "OutputScores") -> list[str]:
+    overall, lines = scores.measures, list[str]()
+    for column, groups in scores.groups_by.items() or [("", {})]:
+        lines += [*[""] * bool(lines), *_labelled_grid(group_rows(column, groups, overall))]
+    lines.append(f"  {baseline_text(scores)}")
     if overall.unanswered:
         lines.append(f"  {counted(overall.unanswered, 'row')} got no answer, which counts against it.")
     return lines

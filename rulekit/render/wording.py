@@ -2,43 +2,44 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 import numpy as np
 
 from rulekit.analysis.explain.case import Derivation, ExplainedCase, Given
-from rulekit.analysis.explain.goal import Goal
-from rulekit.inference.tolerance import DIGITS, TIE
+from rulekit.analysis.search.domain import value_of
+from rulekit.inference.tolerance import DIGITS, TIE, snapped
 from rulekit.inference.trace import Match, Reason
 from rulekit.language import syntax as s
 from rulekit.language import write
-from rulekit.language.lists import as_written
+from rulekit.language.lists import as_written, shortened
 from rulekit.model.kinds import KINDS
 from rulekit.model.spec import Spec
-from rulekit.names import brief, counted, listing, number_text
+from rulekit.names import brief, counted, number_text
 
 #: A share or a degree below this rounds to 0 at two decimals.
 _WORTH_SHOWING = 0.005
 #: A list's title names up to so many members.
 _MOST_MEMBERS = 5
+#: A rule's record names its commonest classes, up to so many.
+_MOST_OUTCOMES = 4
+#: An answer is rounded to four digits. A cell is shown as it was typed, unless it has more than nine.
+_USUAL_DIGITS, _GIVEN_DIGITS = 4, 9
 _PLAIN = write.Writer(str, str)
 
 
 def percent(share: float) -> str:
-    """A share in whole percent, but never 0% for one that is above 0."""
+    """A share in whole percent, but never 0% or 100% for one that is between them."""
+    if 0 < 1 - share < _WORTH_SHOWING and snapped(share) != 1:
+        return ">99%"
     return "<1%" if 0 < share < _WORTH_SHOWING else f"{share:.0%}"
 
 
 def degree(value: float) -> str:
     """To two decimals, but never 0 for one that is above 0."""
     return brief(value, 1) if 0 < value < _WORTH_SHOWING else f"{value:.2f}".removesuffix(".00")
-
-
-def signed(value: float) -> str:
-    """With a plus sign if it is above 0."""
-    return ("+" if value > 0 else "") + brief(value, 3)
 
 
 def value(thing: float | str | dict[str, float] | None, digits: int = 6) -> str:
@@ -48,15 +49,30 @@ def value(thing: float | str | dict[str, float] | None, digits: int = 6) -> str:
     return "empty" if thing is None else thing if isinstance(thing, str) else brief(thing, digits)
 
 
+def _side(number: float, level: float) -> float:
+    return float(np.sign(snapped(number) - snapped(level)))
+
+
+def digits_beside(number: float, levels: Collection[float] = ()) -> int:
+    """Enough that it does not seem to reach one of these thresholds, or a whole number, that it misses."""
+    if not math.isfinite(number):
+        return _USUAL_DIGITS
+    levels = (*levels, *([round(number)] if 0 < abs(number) < 1000 else []))
+    sides = [_side(number, level) for level in levels]
+    tried = range(_USUAL_DIGITS, DIGITS)
+    return next((d for d in tried if [_side(float(brief(number, d)), at) for at in levels] == sides), DIGITS)
+
+
+def number_or_class(number: float, output: s.Variable) -> str:
+    """An answer as a batch holds it."""
+    return str(value_of(output, number)) if output.categories else brief(number, digits_beside(number))
+
+
 def answer(derivation: Derivation) -> str:
-    """With enough digits that it does not seem to lie on a whole number that it misses, such as a pass mark."""
     said = derivation.answer
     if not isinstance(said, float):
         return ("excused" if derivation.is_excused else "no answer") if said is None else said
-    digits = next(
-        (d for d in range(4, 13) if float(brief(said, d)) % 1 or float(brief(said, d)) == float(f"{said:.12g}")), 4
-    )
-    return brief(said, digits if abs(said) < 1000 else 4)
+    return brief(said, digits_beside(said, derivation.levels))
 
 
 def verdict(derivation: Derivation) -> str:
@@ -95,20 +111,9 @@ def costs_of(output: s.Variable) -> str:
 
 def given_value(given: Given) -> str:
     """An input's value, or why it has none."""
-    return value(given.value) if given.state == "given" else given.state
-
-
-def effect(given: Given, explained: ExplainedCase) -> str:
-    """To the same decimal place for every input."""
-    largest = max(filter(math.isfinite, (abs(other.effect or 0.0) for other in explained.inputs)), default=0.0)
-    decimals = 2 if explained.measured.output.categories else max(0, 2 - math.floor(math.log10(largest or 1)))
-    rounded = round(given.effect or 0.0, decimals)
-    return f"{rounded:+.{decimals}f}" if rounded else "0"
-
-
-def inputs_left(rest: Sequence[Given]) -> str:
-    """Those that are not shown. One whose effect was not measured may be the strongest."""
-    return counted(len(rest), "other input" if any(given.effect is None for given in rest) else "weaker input")
+    typed = value(given.value, _GIVEN_DIGITS)
+    is_short = typed == value(given.value, DIGITS)
+    return given.state if given.state != "given" else typed if is_short else value(given.value)
 
 
 def speaker(spec: Spec) -> write.Writer:
@@ -138,6 +143,11 @@ def list_title(name: str, spec: Spec) -> str:
     return f"{title(name, spec)}[{', '.join(shown)}]"
 
 
+def titles(names: Iterable[str], spec: Spec) -> list[str]:
+    """Of these variables, with one for each whole list among them."""
+    return [title(name, spec) for name in shortened(names, spec.lists)]
+
+
 def line_as_written(members: list[s.Rule], spec: Spec) -> str:
     """A rule for each member of a list, or a single one, with the names of its lists and constants."""
     return write.Writer(lambda name: title(name, spec), str, names_constants=True).rule(as_written(members))
@@ -157,8 +167,6 @@ def says(reason: Reason, derivation: Derivation) -> str:
             if len(only) == 1 and only[0][1] == 1
             else value({t: x for t, x in reason.degrees.items() if x}) or "nothing"
         )
-    if derivation.reasoning.additive:
-        return signed(reason.value) if len(derivation.reasoning.reasons) > 1 else brief(reason.value)
     term = next(
         (
             c.degrees[0][0]
@@ -171,10 +179,10 @@ def says(reason: Reason, derivation: Derivation) -> str:
 
 
 def consequence(reason: Reason, derivation: Derivation) -> str:
-    """The "then" of a reason. It is empty for a part of a formula that is only a number."""
+    """The "then" of a reason."""
     said = says(reason, derivation)
     if reason.part is not None or reason.rule.form == "prior":
-        return f"chances: {said}" if reason.degrees else ""
+        return f"chances: {said}"
     height = f", at {degree(reason.degree * reason.rule.weight)}" if derivation.reasoning.outline else ""
     return (
         f"then {derivation.output.title} is {said}{height}"
@@ -183,12 +191,11 @@ def consequence(reason: Reason, derivation: Derivation) -> str:
     )
 
 
-def premise(reason: Reason, derivation: Derivation, spec: Spec) -> str:
-    """The "if" of a reason, or the part of a formula that it is."""
+def premise(reason: Reason, spec: Spec) -> str:
+    """The "if" of a reason, or the input whose evidence it is."""
     rule = reason.rule
     if reason.part is not None:
-        is_constant = isinstance(reason.part, float) and len(derivation.reasoning.reasons) > 1
-        return "constant" if is_constant else spoken(reason.part, spec)
+        return spoken(reason.part, spec)
     if rule.condition is None:
         return {"prior": "before any evidence"}.get(rule.form, "otherwise")
     return f"{f'tree {reason.tree}: ' if reason.tree else ''}if {spoken(rule.condition, spec)}"
@@ -213,10 +220,6 @@ def shortlist(derivation: Derivation, most: int) -> Shortlist:
     shown, rest = (ranked, []) if len(ranked) <= count + 1 else (ranked[:count], ranked[count:])
     if not rest:
         return Shortlist(shown, spread(derivation) if ranked and ranked[0].tree else "")
-    if derivation.reasoning.additive:
-        return Shortlist(
-            shown, f"{counted(len(rest), 'smaller part')}, {signed(sum(r.value or 0.0 for r in rest))} together"
-        )
     noun = "weaker input" if KINDS[derivation.reasoning.model.kind].backwards else "weaker rule"
     return Shortlist(shown, f"{counted(len(rest), noun)}, {percent(sum(reason.share for reason in rest))} together")
 
@@ -283,47 +286,19 @@ def informative(matches: list[Match], given: str) -> list[Match]:
     return sorted(kept, key=lambda match: denies(match.condition))
 
 
-def failed(reason: Reason, spec: Spec) -> list[str]:
-    """The rules above this one in its tree, which did not hold."""
-    is_path = reason.degree == 1 and all(match.degree in (0, 1) for match in reason.matches)
-    own = set(map(id, s.walk(reason.rule.condition)))
-    return [
-        spoken(m.condition, spec) for m in reason.matches if is_path and m.degree == 0 and id(m.condition) not in own
-    ]
+def _record(reason: Reason, derivation: Derivation, fewest: int) -> str:
+    """Such as "covers 212 rows: pass 71%, fail 29%". Of fewer than `fewest` rows, it would give someone away."""
+    if (known := derivation.records.get(id(reason.rule))) is None:
+        return ""
+    if known.rows < max(fewest, 1):
+        return f"covers fewer than {fewest} rows" if fewest else "covers no row"
+    common = sorted((name for name, count in known.classes.items() if count), key=lambda name: -known.classes[name])
+    shown = [f"{name} {percent(known.classes[name] / known.rows)}" for name in common[:_MOST_OUTCOMES]]
+    outcomes = ", ".join(shown + ["…"] * (len(common) > len(shown))) or f"mean {brief(known.mean or 0.0)}"
+    return f"covers {counted(known.rows, 'row')}: {outcomes}"
 
 
-def _old_value(explained: ExplainedCase, name: str, old: float | str | None) -> str:
-    if old is not None:
-        return value(old, DIGITS)
-    return next((given_value(given) for given in explained.inputs if given.variable.name == name), "empty")
-
-
-def ways(goal: Goal, explained: ExplainedCase) -> list[str]:
-    """One sentence for each way to the goal, or for the lack of one."""
-    spec, main = explained.spec, explained.main
-    if goal.is_met:
-        return ["It is met already."]
-    if not goal.ways:
-        titles = listing((spec.variables[name].title for name in goal.movable), "or")
-        return [
-            f"No change to {titles} within range was found that reaches it."
-            if titles
-            else "No input that may change affects it."
-        ]
-    sentences = []
-    for way in goal.ways:
-        changes = (
-            f"{spec.variables[name].title} from {_old_value(explained, name, old)} to {value(new, DIGITS)}"
-            for name, (old, new) in way.changes.items()
-        )
-        results = (
-            (derivation, way.answers[derivation.output.name])
-            for derivation in explained.derivations
-            if derivation is main or derivation.output.name in goal.about
-        )
-        after = listing(
-            verdict(replace(derivation, answer=None if said != said else said, is_excused=False))
-            for derivation, said in results
-        )
-        sentences.append(f"Change {listing(changes)}: then {after}.")
-    return sentences
+def asides(reason: Reason, derivation: Derivation, fewest: int = 0) -> list[str]:
+    """A rule's own words, if it made a difference to this case, and its record in the table."""
+    quote = [f'because "{reason.rule.because}"'] if reason.rule.because and derivation.made_a_difference(reason) else []
+    return quote + list(filter(None, [_record(reason, derivation, fewest)]))

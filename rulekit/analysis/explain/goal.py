@@ -8,19 +8,22 @@ It tries each input alone, then pairs, then many at once, and takes back whateve
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
-from rulekit.analysis.explain.moves import Moves, Range
+from rulekit.analysis.explain.directions import directions, or_beyond
+from rulekit.analysis.explain.moves import Moves, Range, one_way
 from rulekit.analysis.plain import Json
-from rulekit.analysis.search.domain import Domain, value_of
+from rulekit.analysis.search.domain import Axis, Domain, value_of
 from rulekit.analysis.search.margins import margin_of
 from rulekit.analysis.search.probing import as_heights, drawn, repeated, swept, values_of
 from rulekit.diagnostics import RulekitError
 from rulekit.inference.answers import Answerer
 from rulekit.inference.batch import Batch, Floats, Mask
+from rulekit.inference.engine import skipped_rows
+from rulekit.inference.matching.expressions import holds
 from rulekit.language import syntax as s
 from rulekit.language import write
 from rulekit.language.lists import shortened
@@ -55,6 +58,10 @@ class Way:
     size: float
     answers: Answers
 
+    def to_dict(self) -> dict[str, Json]:
+        changes = {name: {"from": old, "to": new} for name, (old, new) in self.changes.items()}
+        return {"changes": changes, "size": self.size, "answers": plain_answers(self.answers)}
+
 
 @dataclass(frozen=True)
 class Goal:
@@ -66,17 +73,19 @@ class Goal:
     movable: tuple[str, ...]
     is_met: bool
     ways: tuple[Way, ...]
+    #: If no way gives just the grade that is asked for: those that go past it.
+    beyond: tuple[Way, ...] = ()
+    #: Whether some input was moved only in the direction that helps.
+    is_one_way: bool = False
 
     def to_dict(self) -> dict[str, Json]:
-        ways: list[Json] = [
-            {
-                "changes": {name: {"from": old, "to": new} for name, (old, new) in way.changes.items()},
-                "size": way.size,
-                "answers": plain_answers(way.answers),
-            }
-            for way in self.ways
-        ]
-        return {"condition": self.text, "may_change": list(self.movable), "already_met": self.is_met, "ways": ways}
+        return {
+            "condition": self.text,
+            "may_change": list(self.movable),
+            "already_met": self.is_met,
+            "ways": [way.to_dict() for way in self.ways],
+            "beyond": [way.to_dict() for way in self.beyond],
+        }
 
 
 def movable_inputs(spec: Spec, condition: s.Expression, allowed: Sequence[str]) -> list[str]:
@@ -99,20 +108,21 @@ def _with(point: Floats, at: int, value: float) -> Floats:
 
 
 class _Search:
-    """A point has a value for each of the inputs `names`. With `goes_far`, they may go far past an open end."""
+    """A point has a value for each input of `axes`. With `goes_far`, they may go far past an open end."""
 
     def __init__(
         self,
         case: Batch,
         condition: s.Expression,
-        names: list[str],
+        axes: dict[str, Axis],
         answerer: Answerer,
         domain: Domain,
         goes_far: bool,
     ) -> None:
+        names = list(axes)
         self.case, self.names, self.answerer, self.spec = case, names, answerer, answerer.spec
         self.now = np.array([case[name][0] for name in names])
-        ranges = [Range(domain.axes[name], float(case[name][0]), goes_far) for name in names]
+        ranges = [Range(axes[name], float(case[name][0]), goes_far) for name in names]
         self.steps, self.spans = [one.steps for one in ranges], np.array([one.span for one in ranges])
         self.moves = Moves(condition, names, ranges, answerer.engine, domain)
         self._margin = margin_of(condition, self.spec)
@@ -217,11 +227,20 @@ class _Search:
 
 def seek(case: Batch, condition: s.Expression, allowed: Sequence[str], answerer: Answerer, domain: Domain) -> Goal:
     """The ways for the one row of inputs in `case` to meet a condition, by changing only the `allowed` inputs."""
-    names = movable_inputs(answerer.spec, condition, allowed)
-    search = _Search(case, condition, names, answerer, domain, goes_far=False)
-    is_met = bool(search.reaches(search.now[None])[0])
-    points = [] if is_met else search.ways()
-    if not (is_met or points) and any(len(domain.axes[name].beyond) for name in names):
-        points = _Search(case, condition, names, answerer, domain, goes_far=True).ways()
-    ways = sorted(map(search.way, points), key=lambda way: (len(way.changes), way.size))
-    return Goal(write.expression(condition), tuple(s.variables_in(condition)), tuple(names), is_met, tuple(ways))
+    spec, engine = answerer.spec, answerer.engine
+    names = movable_inputs(spec, condition, allowed)
+    goal = Goal(write.expression(condition), tuple(s.variables_in(condition)), tuple(names), False, ())
+    if holds(condition, answered := engine.run(case), spec)[0] == 1 and not skipped_rows(spec, case)[0]:
+        return replace(goal, is_met=True)
+    ways_of = directions(condition, case, names, engine, domain)
+    axes = {n: one_way(domain.axes[n], spec.variables[n], float(case[n][0]), ways_of.get(n, 0)) for n in names}
+
+    def ways_to(wanted: s.Expression) -> tuple[Way, ...]:
+        search = _Search(case, wanted, axes, answerer, domain, goes_far=False)
+        if not (points := search.ways()) and any(len(axis.beyond) for axis in axes.values()):
+            points = _Search(case, wanted, axes, answerer, domain, goes_far=True).ways()
+        return tuple(sorted(map(search.way, points), key=lambda way: (len(way.changes), way.size)))
+
+    goal = replace(goal, ways=ways_to(condition), is_one_way=bool(ways_of))
+    further = None if goal.ways else or_beyond(condition, answered, spec)
+    return goal if further is None else replace(goal, beyond=ways_to(further))

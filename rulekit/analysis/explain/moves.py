@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -10,6 +11,7 @@ from rulekit.analysis.search.boundaries import boundaries_behind, boundaries_in
 from rulekit.analysis.search.domain import Axis, Domain
 from rulekit.analysis.search.narrowing import Brackets, crossings, jumps
 from rulekit.analysis.search.probing import swept, values_of, varied
+from rulekit.analysis.search.trials import heights_along
 from rulekit.inference.batch import Batch, Floats, Indices, Mask
 from rulekit.inference.engine import Engine, skipped_rows
 from rulekit.inference.matching.expressions import holds
@@ -24,6 +26,16 @@ _SHORT_DIGITS = 8
 _LEAST_WHOLE_SPAN = 3
 #: An end that misses a step of the grid by less than this share of a step is on it, but for rounding.
 _ROUNDING = 1e-9
+
+
+def one_way(axis: Axis, variable: s.Variable, now: float, direction: int) -> Axis:
+    """Only the values from `now` upwards (1) or downwards (-1). An empty cell may be given any."""
+    if not direction or math.isnan(now):
+        return axis
+    if axis.is_discrete:
+        heights = heights_along(variable, np.append(axis.marks, now))
+        return replace(axis, marks=axis.marks[(heights[:-1] - heights[-1]) * direction >= 0])
+    return replace(axis, limits=(now, axis.limits[1]) if direction > 0 else (axis.limits[0], now))
 
 
 class Range:

@@ -1,8 +1,9 @@
-"""`--find`: the one row that has a name or an ID."""
+"""Whose row it is, and `--find`: the one row that has a name or an ID."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from rulekit.names import closest, counted, listing
 from rulekit.tables.cells import cell_text
 from rulekit.tables.joining.keys import identity
 from rulekit.tables.layout import is_numeric
+from rulekit.tables.people import heads_an_id, heads_people, heads_someone_else
 from rulekit.tables.table import Table
 
 #: A column of whole numbers holds IDs if at least this share of them differ. Marks and years repeat far more.
@@ -29,6 +31,7 @@ class _Searched:
     """One column that may hold names or IDs."""
 
     def __init__(self, table: Table, at: int) -> None:
+        self.heading, self.is_first = table.headings[at], at == 0
         cells, self.which = distinct_cells(table.columns[at])
         self.texts = [" ".join(cell_text(cell).split()) for cell in cells]
         is_filled = self.having(bool)
@@ -37,6 +40,9 @@ class _Searched:
         is_of_numbers = 2 * self.having(is_numeric).sum() > is_filled.sum()
         are_whole = not any(re.search(r"[.,]\d\d?$", identity(text)) for text in numbers)
         self.may_name = not is_of_numbers or (self.is_distinct and are_whole)
+
+    def at(self, row: int) -> str:
+        return self.texts[self.which[row]]
 
     def having(self, test: Callable[[str], bool]) -> Mask:
         return np.array(list(map(test, self.texts)), bool)[self.which]
@@ -51,11 +57,35 @@ class Finder:
         )
         self._table, self._columns = table, [column for column in columns if column.may_name]
 
+    @cached_property
+    def _naming(self) -> list[_Searched]:
+        """Where headings say which columns hold names and IDs, no other speaks. A comment may tell of anybody."""
+        own = [column for column in self._columns if not heads_someone_else(column.heading)] or self._columns
+        headed = [column for column in own if heads_people(column.heading) or heads_an_id(column.heading)]
+        distinct = [column for column in own if column.is_distinct]
+        if not headed:
+            return distinct
+        return [column for column in own if column in headed or (column.is_first and column.is_distinct)]
+
+    def _texts(self, columns: list[_Searched], row: int) -> list[str]:
+        return [text for text in dict.fromkeys(column.at(row) for column in columns) if text and not _is_time(text)]
+
     def label(self, row: int) -> str:
         """The first few cells that tell this row from others."""
-        columns = [column for column in self._columns if column.is_distinct] or self._columns
-        texts = dict.fromkeys(filter(None, (column.texts[column.which[row]] for column in columns)))
-        return "; ".join([text for text in texts if not _is_time(text)][:_CELLS_IN_LABEL])
+        return "; ".join(self._texts(self._naming, row)[:_CELLS_IN_LABEL])
+
+    def id_of(self, row: int) -> str:
+        """Its ID, or else its name."""
+        ids = self._texts([column for column in self._naming if heads_an_id(column.heading)], row)
+        return ids[0] if ids else self._words_for(row)
+
+    def name_of(self, row: int) -> str:
+        """Its name, or else its ID."""
+        return self._words_for(row) or self.id_of(row)
+
+    def _words_for(self, row: int) -> str:
+        texts = self._texts([column for column in self._naming if not heads_an_id(column.heading)], row)
+        return " ".join(([text for text in texts if "@" not in text] or texts)[:2])
 
     def row_of(self, text: str, skipped: Mask) -> int:
         """Cases come before `skipped` rows that match as well."""

@@ -169,12 +169,30 @@ def group_numbers(column: Column) -> tuple[list[str], Indices]:
     return [spelled[name] for name in position], np.array([position[key(cell_text(cell))] for cell in cells])[which]
 
 
-def target_names(spec: Spec, table: Table) -> list[str]:
-    """The outputs that have a column. One that names its column with `from` must have it."""
+def outputs_in(spec: Spec, table: Table) -> list[str]:
+    """The outputs that have a column."""
     by_name = goes_by_names(spec, table)
-    found = [v.name for v in spec.outputs if table.find(v.name if by_name else v.heading) is not None]
+    return [v.name for v in spec.outputs if table.find(v.name if by_name else v.heading) is not None]
+
+
+def target_names(spec: Spec, table: Table) -> list[str]:
+    """As `outputs_in`, but one that names its column with `from` must have it."""
+    found = outputs_in(spec, table)
     table.require(*(v.heading for v in spec.outputs if v.column and v.name not in found))
     return found
+
+
+def right_answers(spec: Spec, table: Table, names: list[str]) -> tuple[dict[str, Floats], Batch]:
+    """For each of these outputs, each row's number or the position of its class. The batch tells of bad cells."""
+    given, targets = Inputs(without_limits(spec) if spec.is_drafted else spec, names).batch(table), {}
+    for name in names:
+        numbers = np.array(category_numbers(spec.variables[name]))
+        targets[name] = given[name].copy()
+        if len(numbers):
+            order = np.argsort(numbers)
+            positions = order[np.minimum(np.searchsorted(numbers[order], given[name]), len(order) - 1)]
+            targets[name] = np.where(np.isnan(given[name]), np.nan, positions)
+    return targets, given
 
 
 def without_limits(spec: Spec) -> Spec:
@@ -195,15 +213,7 @@ def gather(
     """The rows that have a right answer. For `learning`: with all `inputs` on offer, and no bad cell."""
     batch = Inputs(spec, inputs_on_offer(spec) if learning else inputs).batch(table)
     names = target_names(spec, table)
-    given = Inputs(without_limits(spec) if spec.is_drafted else spec, names).batch(table) if names else batch
-    targets = {}
-    for name in names:
-        numbers = np.array(category_numbers(spec.variables[name]))
-        targets[name] = given[name].copy()
-        if len(numbers):
-            order = np.argsort(numbers)
-            positions = order[np.minimum(np.searchsorted(numbers[order], given[name]), len(order) - 1)]
-            targets[name] = np.where(np.isnan(given[name]), np.nan, positions)
+    targets, given = right_answers(spec, table, names) if names else ({}, batch)
     usable, remarks = ~skipped_rows(spec, batch), list[str]()
     if spec.cohorts:  # as in `run`, a case counts whether or not it has a right answer
         if (asides := asides_in(spec, table)).labels:

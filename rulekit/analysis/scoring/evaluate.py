@@ -5,6 +5,7 @@ The importance of a variable is its permutation importance (Breiman 2001, "Rando
     importance(x) = max(0, error with the column of x shuffled - error), scaled so that the largest is 100
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -15,7 +16,7 @@ from rulekit.analysis.scoring.data import Dataset, gather, group_numbers
 from rulekit.analysis.scoring.measures import ClassMeasures, Measures, Predictions, headline, measures
 from rulekit.analysis.scoring.neglect import Answered, Neglect, neglect_in
 from rulekit.diagnostics import RulekitError
-from rulekit.inference.batch import Batch, Floats, Indices
+from rulekit.inference.batch import Batch, Floats, Indices, Mask
 from rulekit.inference.cohorts import shortfall
 from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
@@ -55,8 +56,13 @@ class OutputScores:
     neglect: Neglect | None
     #: Only for a final output.
     importance: Importance | None
-    #: For each value of the column that was asked for, if any.
-    groups: dict[str, Measures] | None
+    #: For each column that was asked for, and each of its values.
+    groups_by: dict[str, dict[str, Measures]]
+
+    @property
+    def groups(self) -> dict[str, Measures] | None:
+        """Those of the first column."""
+        return next(iter(self.groups_by.values()), None)
 
     @property
     def baseline(self) -> float:
@@ -72,6 +78,10 @@ class OutputScores:
             found["importance"] = self.importance.to_dict()
         if self.groups is not None:
             found["groups"] = {label: own.to_dict() for label, own in self.groups.items()}
+            found["groups_by"] = {
+                column: {label: own.to_dict() for label, own in groups.items()}
+                for column, groups in self.groups_by.items()
+            }
         return found
 
 
@@ -83,7 +93,7 @@ class Evaluation:
     rows: int
     seen: Provenance
     learned_from: str | None
-    #: The column that parts the rows into groups.
+    #: The first column that parts the rows into groups.
     by: str | None
     outputs: dict[str, OutputScores]
     remarks: list[str]
@@ -112,38 +122,51 @@ def provenance(spec: Spec, table: Table) -> Provenance:
     return "training" if dict(spec.learned.options).get("sha256") == digest else "other"
 
 
+def groups_of(table: Table, column: str, rows: Indices) -> dict[str, Mask]:
+    """For each value of a column, which of these rows of the table have it."""
+    labels, which = group_numbers(table.column(column)) if len(table) else ([], rows)
+    if len(labels) > _MOST_GROUPS:
+        raise RulekitError(f'"{column}" makes {len(labels):,} groups, and the limit is {_MOST_GROUPS}', file=table.name)
+    return {label or "(empty)": mask for at, label in enumerate(labels) if (mask := which[rows] == at).any()}
+
+
 def by_group(
     table: Table, column: str, rows: Indices, said: Predictions, actual: Floats, output: s.Variable
 ) -> dict[str, Measures]:
     """The measures for each value of a column. `rows` are the table's rows that the answers belong to."""
-    labels, which = group_numbers(table.column(column))
-    if len(labels) > _MOST_GROUPS:
-        raise RulekitError(f'"{column}" makes {len(labels):,} groups, and the limit is {_MOST_GROUPS}', file=table.name)
-    masks = ((label or "(empty)", which[rows] == at) for at, label in enumerate(labels))
-    return {label: measures(said.take(mask), actual[mask], output) for label, mask in masks if mask.any()}
+    groups = groups_of(table, column, rows)
+    return {label: measures(said.take(mask), actual[mask], output) for label, mask in groups.items()}
 
 
-def evaluate(spec: Spec, engine: Engine, table: Table, by: str | None = None, peers: Batch | None = None) -> Evaluation:
-    """Overall, and for each value of the column `by`. `peers` is the cohort, if the table is only a part of it."""
+def scores_on(
+    engine: Engine, data: Dataset, output: s.Variable, said: Predictions, table: Table, by: Sequence[str]
+) -> OutputScores:
+    """Overall, and for each value of the columns `by` of the table that the data came from."""
+    actual = data.targets[output.name]
+    trivial = Predictions.trivial(actual, data.weights, output, len(data))
+    return OutputScores(
+        measures=measures(said, actual, output),
+        trivial=measures(trivial, actual, output),
+        trivial_class=output.categories[int(trivial.values[0])] if output.categories else None,
+        neglect=neglect_in(output, [Answered(said, actual)]),
+        importance=importance(engine, data, output) if output in final_outputs(engine.spec) else None,
+        groups_by={column: by_group(table, column, data.rows, said, actual, output) for column in by},
+    )
+
+
+def evaluate(spec: Spec, engine: Engine, table: Table, by: Sequence[str] = ()) -> Evaluation:
+    """Overall, and for each value of the columns `by`."""
     data = gather(spec, table)
-    data.batch.peers = peers or data.batch.peers
     if not data.targets:
         table.require(*(output.heading for output in final_outputs(spec)))
     answered, outputs = engine.run(data.batch), {}
-    for name, actual in data.targets.items():
-        output = spec.variables[name]
-        said, trivial = Predictions.of(answered, output), Predictions.trivial(actual, data.weights, output, len(data))
-        outputs[name] = OutputScores(
-            measures=measures(said, actual, output),
-            trivial=measures(trivial, actual, output),
-            trivial_class=output.categories[int(trivial.values[0])] if output.categories else None,
-            neglect=neglect_in(output, [Answered(said, actual)]),
-            importance=importance(engine, data, output) if output in final_outputs(spec) else None,
-            groups=None if by is None else by_group(table, by, data.rows, said, actual, output),
-        )
+    for output in (spec.variables[name] for name in data.targets):
+        outputs[output.name] = scores_on(engine, data, output, Predictions.of(answered, output), table, by)
     learned_from, remarks = spec.learned.source if spec.learned else None, [*table.remarks, *data.remarks]
     remarks += shortfall(engine.cohorts_of(data.batch.peers)) if data.batch.peers else []
-    return Evaluation(table.name, len(data), provenance(spec, table), learned_from, by, outputs, remarks)
+    return Evaluation(
+        table.name, len(data), provenance(spec, table), learned_from, next(iter(by), None), outputs, remarks
+    )
 
 
 def importance(engine: Engine, data: Dataset, output: s.Variable) -> Importance:

@@ -178,6 +178,10 @@ class OneClass:
     recall: float
     f1: float
     rows: int
+    #: The shares of all the rows that are given it, of its own that are not, and of the others that are. NaN of none.
+    given: float
+    missed: float
+    wrongly_given: float
 
 
 @dataclass(frozen=True)
@@ -241,6 +245,8 @@ def _class_measures(predictions: Predictions, actual: Floats, weights: Floats, o
     precision, recall, f1 = (
         right / np.where(whole > 0, whole, 1) for whole in (given, occurring, (given + occurring) / 2)
     )
+    parts = (given, weighed.sum()), (occurring - right, occurring), (given - right, weighed.sum() - occurring)
+    rates = np.transpose([part / np.where(whole > 0, whole, np.nan) for part, whole in parts]).tolist()
     present, shares = given + occurring > 0, chances(predictions.support)
     folds = np.zeros(len(actual), np.intp) if predictions.folds is None else predictions.folds
     areas = [_area_under_curve(shares[at], actual == at, weights, folds) for at in np.flatnonzero(occurring)]
@@ -258,7 +264,7 @@ def _class_measures(predictions: Predictions, actual: Floats, weights: Floats, o
         log_loss=Loss(actual, weights).mean(predictions),
         mean_cost=float((occurring - right) @ output.class_costs / weights.sum()) if output.costs else None,
         classes={
-            name: OneClass(float(precision[at]), float(recall[at]), float(f1[at]), int(rows[at].sum()))
+            name: OneClass(float(precision[at]), float(recall[at]), float(f1[at]), int(rows[at].sum()), *rates[at])
             for at, name in enumerate(output.categories)
         },
         confusion=rows[:, :-1].tolist(),

@@ -102,13 +102,16 @@ class FormulaStage(Stage):
             )
             self.terms.backward(batch, of_matches, gradients)
 
+    def evaluator_of(self, done: Pass, output: str) -> Evaluator:
+        assert isinstance(done, _FormulaPass)
+        return done.evaluators[output]
+
     def fired_rules(self, done: Pass) -> set[int]:
         return set(range(len(self.rules)))
 
     def reasoning(self, batch: Batch, done: Pass, output: str) -> Reasoning:
         """One reason for each part of a sum, so that they add up to the answer."""
-        assert isinstance(done, _FormulaPass)
-        evaluator = done.evaluators[output]
+        evaluator = self.evaluator_of(done, output)
         signed = summands(self.formula_of[output])
         parts = [part if sign == "+" else _negated(part) for sign, part in signed]
         if any(
@@ -123,10 +126,10 @@ class FormulaStage(Stage):
         )
         if isinstance(cohort := batch.cohorts.get(output), Cohort):
             size = cohort.size(batch)
-            return Reasoning(self.model, output, f"over {counted(size, 'row')}", tuple(reasons), None, True, size)
+            return Reasoning(self.model, output, f"over {counted(size, 'row')}", tuple(reasons), cohort_rows=size)
         if output in self.spec.cohorts:
-            return Reasoning(self.model, output, "as given", tuple(reasons), additive=True)
-        return Reasoning(self.model, output, "sum" if len(parts) > 1 else "formula", tuple(reasons), additive=True)
+            return Reasoning(self.model, output, "as given", tuple(reasons))
+        return Reasoning(self.model, output, "sum" if len(parts) > 1 else "formula", tuple(reasons))
 
     def _is_a_date(self, part: s.Expression) -> bool:
         if isinstance(part, s.Reference):

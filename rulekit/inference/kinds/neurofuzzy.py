@@ -144,6 +144,11 @@ class NeurofuzzyStage(Stage):
         relative = done.relative[output]
         return Firing.of_matrix(relative, np.arange(len(relative)))
 
+    def matched(self, done: Pass, output: str) -> Firing:
+        assert isinstance(done, _NeurofuzzyPass)
+        firing = self.firing(done, output)
+        return firing._replace(degree=firing.degree * np.exp(done.strongest[output])[firing.row])
+
     def reasons(self, done: Pass, output: str) -> list[Reason]:
         """With each rule's own degree, not its share of the strongest."""
         assert isinstance(done, _NeurofuzzyPass)

@@ -35,7 +35,7 @@ _SMOOTH = ("exp", "sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "
 #: A sum is 0 if it is less than this share of its largest part: a digit beyond those that comparisons heed.
 CANCELLED = TIE / 10
 #: A term counts as true from this match upwards.
-_TRUE_FROM = 0.5
+TRUE_FROM = 0.5
 
 
 def _finite(values: Numeric) -> Floats:
@@ -197,7 +197,7 @@ class Evaluator:
             if node.operator == "not":
                 return 1 - parts[0]
             return _all(norms.MIN, *parts) if node.operator == "and" else _any(norms.MAX, *parts)
-        return np.minimum(np.floor(self.value(node) + (1 - _TRUE_FROM + TIE)), 1.0)
+        return np.minimum(np.floor(self.value(node) + (1 - TRUE_FROM + TIE)), 1.0)
 
     def _compute(self, node: s.Node) -> Numeric:
         batch = self.batch

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from rulekit.language import write
 from rulekit.names import PLAIN_NUMBER, key, unique
+from rulekit.tables.people import words_of
 
 #: A longer name makes rules hard to read.
 _LONGEST = 32
@@ -22,12 +23,6 @@ _SCALES = (
     ("strongly_disagree", "disagree", "neutral", "agree", "strongly_agree"),
     ("fail", "pass", "merit", "distinction"),
 )
-
-
-def words_of(heading: str) -> list[str]:
-    """In lower case, parted at punctuation and within camelCase."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2}|[A-Z]{2}$)", " ", heading.replace("'", ""))
-    return [word.lower() for word in re.findall(r"[^\W_]+", spaced)]
 
 
 def variable_names(headings: Sequence[str]) -> list[str]:

@@ -10,12 +10,12 @@ import numpy as np
 
 from rulekit.inference.batch import Floats, Indices, Mask
 from rulekit.inference.reading.cells import distinct_cells
-from rulekit.learn.draft.people import plain_words
 from rulekit.learn.draft.profile import FEWEST_ROWS
 from rulekit.learn.draft.summaries import summary_rows
 from rulekit.names import key
 from rulekit.tables.cells import Cell, cell_text
 from rulekit.tables.notation import Notation
+from rulekit.tables.people import plain_words
 from rulekit.tables.table import Table
 
 _MARKS = r"(points?|pts|marks?|scores?|grades?|punkte|punktzahl|note|nota|puntos|puntuacion|pontos|punti|punteggio)"

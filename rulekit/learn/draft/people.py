@@ -4,55 +4,14 @@ Most such columns give themselves away by having a few rows for each value. The 
 """
 
 import re
-import unicodedata
 
 import numpy as np
 
-from rulekit.learn.draft.naming import is_grade, words_of
+from rulekit.learn.draft.naming import is_grade
 from rulekit.learn.draft.profile import Profile
+from rulekit.tables.people import PERSON, THING, heads_people, means_a_person, plain_words, vocabulary
 
-
-def plain_words(text: str) -> list[str]:
-    """In lower case, and without the accents of Latin letters."""
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
-    return words_of(unicodedata.normalize("NFC", bare))
-
-
-def _vocabulary(text: str) -> frozenset[str]:
-    return frozenset(plain_words(text))
-
-
-#: In a heading, any of these means a name or an address, unless it is that of a thing.
-_NAME = _vocabulary(
-    "name names surname forename firstname lastname fullname nickname username studentname fname lname initials "
-    "email mail login userid vorname nachname familienname benutzername nom prénom courriel nombre nombres apellido "
-    "apellidos correo nome cognome sobrenome apelido naam voornaam achternaam namn förnamn efternamn navn fornavn "
-    "etternavn efternavn nimi etunimi sukunimi imię nazwisko jméno příjmení meno priezvisko név vezetéknév keresztnév "
-    "nume prenume ime prezime vardas pavardė adı soyad soyadı isim nama jina tên имя фамилия отчество фио ім'я "
-    "прізвище піб όνομα επώνυμο ονοματεπώνυμο اسم الاسم نام שם 이름 성명"
-)
-#: The same, in scripts that `words_of` cannot part into words.
-_NAME_WITHIN = re.compile("姓名|氏名|名前|名字|^[姓名]$|学号|學號|学籍番号|邮箱|メール|학번|ชื่อ|नाम|নাম")
-_THING = _vocabulary(
-    "school class course section group subject module unit programme program department faculty campus team house "
-    "term semester year month day week test exam assignment task item topic city town region state country district "
-    "product brand category type model species company site status provider domain schule klasse kurs fach gruppe "
-    "école classe cours groupe matière escuela colegio curso grupo asignatura escola turma scuola corso"
-)
-#: A heading made only of these and of `_NUMBERING` names a person.
-_PERSON = _vocabulary(
-    "student pupil learner candidate participant applicant child person who user patient customer client employee "
-    "respondent author teacher tutor instructor lecturer marker grader examiner advisor adviser supervisor "
-    "schüler schülerin studentin lehrer lehrerin lehrkraft élève étudiant enseignant professeur alumno alumna "
-    "estudiante profesor docente aluno aluna estudante professor studente alunno allievo leerling elev oppilas uczeń "
-    "žák tanuló öğrenci siswa murid ученик учащийся студент учитель учень μαθητής طالب الطالب תלמיד 学生 學生 生徒 학생"
-)
-_NUMBERING = _vocabulary("id no nr num number code nummer numero n sis roll")
-_NUMBER_OF_A_PERSON = re.compile(
-    r"(student|pupil|user|learner|candidate|schuler|matrikel|roll)(id|no|nr|number|nummer)"
-    r"|s?id|uid|upn|ssn|dni|matricul[ae]|matricola|(tele)?phone(no|number)?"
-)
-_GIVEN_NAMES = _vocabulary(
+_GIVEN_NAMES = vocabulary(
     "aarav adam ahmed aisha alex ali alice amelia amir amy ana andrea andrew ann anna anne ava ben bob carla carlos "
     "carol chen chloe chris dan daniel dave david diego elena ella emil emily emma eva eve fatima felix finn frank "
     "george hana hannah harry hassan hugo ian isabel ivan jack jacob james jane javier jean joe john jonas jose juan "
@@ -75,7 +34,7 @@ _MOSTLY_FULL_NAMES = 0.8
 def is_personal(column: Profile, is_first: bool) -> bool:
     """`is_first` says that it leads the table, which is where a row's subject is usually given."""
     words = plain_words(column.heading)
-    is_of_a_thing = not _THING.isdisjoint(words)
+    is_of_a_thing = not THING.isdisjoint(words)
     if not column.categories:
         return not is_of_a_thing and _numbers_people(column, words, is_first)
     if all(map(is_grade, column.categories)):  # as in "Student: yes"
@@ -87,24 +46,12 @@ def is_personal(column: Profile, is_first: bool) -> bool:
     return heads_people(column.heading) or _is_a_roll(column, is_first)
 
 
-def heads_people(heading: str) -> bool:
-    """Whether a column with this heading would hold people's names or numbers."""
-    words = plain_words(heading)
-    is_a_name = bool(_NAME.intersection(words) or _NAME_WITHIN.search(heading))
-    return _THING.isdisjoint(words) and (is_a_name or _means_a_person(words))
-
-
-def _means_a_person(words: list[str]) -> bool:
-    rest = set(words) - _NUMBERING
-    return bool(rest and rest <= _PERSON) or bool(_NUMBER_OF_A_PERSON.fullmatch("".join(words)))
-
-
 def _numbers_people(column: Profile, words: list[str], is_first: bool) -> bool:
     values = np.unique(column.known)
     if len(values) < 3 or (values % 1).any():
         return False
-    if _means_a_person(words):  # further along, "Teacher" may well head the teacher's mark
-        return is_first or not set(words) <= _PERSON
+    if means_a_person(words):  # further along, "Teacher" may well head the teacher's mark
+        return is_first or not set(words) <= PERSON
     is_issued_in_turn = values[0] >= 10 ** (_DIGITS_IN_AN_ID - 1) and np.ptp(values) < values[0] / 10
     return bool(is_first and is_issued_in_turn and len(values) > _A_CROWD)
 

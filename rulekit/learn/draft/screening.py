@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from rulekit.analysis.scoring.copies import identities
-from rulekit.learn.draft.naming import words_of
 from rulekit.learn.draft.people import is_personal, is_prose
 from rulekit.learn.draft.profile import FEWEST_ROWS, MOST_CATEGORIES, Profile, pooled
 from rulekit.learn.draft.request import Request
 from rulekit.names import DATE, listing
 from rulekit.notes import Code, Note
+from rulekit.tables.people import words_of
 
 _DATES = "dates or times in a form that is not read; write them as in 2026-03-01 23:59"
 #: A heading that ends in one of these numbers the rows, if its values do too.

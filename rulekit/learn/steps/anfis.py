@@ -5,6 +5,8 @@ They are solved exactly at every step, so the gradient with respect to the terms
 and a quasi-Newton method can follow it.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
@@ -56,7 +58,8 @@ def anfis(tuning: Tuning, epochs: int) -> None:
         lower, upper = space.lower.copy(), space.upper.copy()
         lower[linear] = upper[linear] = x[linear]
         only_terms = Space(lower, upper, space.simplexes, space.chains)
-        x = solved(descend(of_terms, x, only_terms, epochs, tuning.context.clock.tick, tuning.prior.likely))
+        keep_going = partial(tuning.iterated, tuning.context.clock)
+        x = solved(descend(of_terms, x, only_terms, epochs, keep_going, tuning.prior.likely))
     tuning.offer(x)
 
 

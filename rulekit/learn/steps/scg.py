@@ -20,6 +20,6 @@ def scg(tuning: Tuning, iterations: int, speedup: bool) -> None:
     free = inward(tuning.x / units)
     for done, (reached, _) in enumerate(islice(scaled_conjugate_gradient(function, free, speedup), iterations), 1):
         free = reached
-        if not tuning.context.clock.tick(done / iterations):
+        if not tuning.iterated(tuning.context.clock, done / iterations):
             break
     tuning.offer(tuning.space.project(outward(free) * units))

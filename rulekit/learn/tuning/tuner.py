@@ -9,6 +9,7 @@ The first two terms are the negative log posterior for one row.
 import math
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from rulekit.inference.batch import Batch, Floats, Mask
 from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
 from rulekit.learn.clock import Clock
-from rulekit.learn.context import Context
+from rulekit.learn.context import Context, Curve
 from rulekit.learn.evidence.counting import heaviest_weights, is_counted, recount
 from rulekit.learn.optimisers.cmaes import CMAES
 from rulekit.learn.optimisers.quasi_newton import descend
@@ -137,6 +138,26 @@ class Tuning:
         self.prior = Prior(parameters, vector.start, caution / self.data.evidence, trust)
         self._leaning = Leaning(context, parameters.spec.models[context.name])
         self.floor = _EXACT + (self._chance_floor() if caution > 0 else 0.0)
+        self.start_curve()
+
+    def start_curve(self) -> None:
+        """The curve follows the error of the point with the lowest loss so far."""
+        self._lowest, self._errors = (math.inf, math.nan), list[float]()
+
+    def _seen(self, loss: float, error: float) -> float:
+        self._lowest = min(self._lowest, (loss, error))
+        self._errors = self._errors or [error]
+        return loss
+
+    def iterated(self, clock: Clock, done: float) -> bool:
+        """Report the end of an iteration. Returns whether there is time to go on."""
+        self._errors.append(self._lowest[1])
+        return clock.tick(done)
+
+    def curves_for(self, step: str) -> list[Curve]:
+        """That since `start_curve`, unless there was no iteration."""
+        loss = "log loss" if self.objective.by_log_loss and self.objective.has_classes else "squared error"
+        return [Curve(self.context.name, step, loss, list(self._errors))] if len(self._errors) > 1 else []
 
     def _chance_floor(self) -> float:
         """Where an exact fit is within reach of chance, reaching it proves little."""
@@ -151,9 +172,10 @@ class Tuning:
     def judged(self, x: Floats) -> tuple[float, bool]:
         """The loss, and whether the watched promises hold."""
         theta = self.vector.numbers(x)
-        value = self.objective.misfit(self.objective.error(theta), self.floor)[0] + self.prior.cost(x)
+        error = self.objective.error(theta)
+        value = self.objective.misfit(error, self.floor)[0] + self.prior.cost(x)
         penalty, kept = self.guard.shortfall(theta) if self.guard else (0.0, True)
-        return value + self._leaning.cost(x) + penalty, kept
+        return self._seen(value + self._leaning.cost(x) + penalty, error), kept
 
     def with_gradient(self, x: Floats) -> tuple[float, Floats]:
         """The loss and its gradient, by finite differences where a stage has no derivatives."""
@@ -169,11 +191,15 @@ class Tuning:
         value += self.prior.cost(x)
         value += self.guard.shortfall(theta, gradient)[0] if self.guard else 0.0
         gradient = np.nan_to_num(gradient * self.vector.rates(theta)) + self.prior.gradient(x)
-        return value + self._leaning.cost(x, gradient), gradient
+        return self._seen(value + self._leaning.cost(x, gradient), error), gradient
 
     def descend(self, iterations: int, clock: Clock) -> None:
         """Improves `x` by L-BFGS-B."""
-        self.offer(descend(self.with_gradient, self.x, self.space, iterations, clock.tick, self.prior.likely))
+        self.offer(
+            descend(
+                self.with_gradient, self.x, self.space, iterations, partial(self.iterated, clock), self.prior.likely
+            )
+        )
 
     def evolve(self, strategy: CMAES, generations: int, clock: Clock) -> None:
         """Improves `x` by CMA-ES."""
@@ -190,7 +216,7 @@ class Tuning:
                 if losses[at] < lowest:
                     best, lowest, was_kept = samples[at].copy(), losses[at], kept
             strategy.tell(samples, losses)
-            if not clock.tick((generation + 1) / generations) or strategy.spread < _TINY_STEP:
+            if not self.iterated(clock, (generation + 1) / generations) or strategy.spread < _TINY_STEP:
                 break
         self.x = best
         self.offer(self.space.project(strategy.mean))

@@ -1,6 +1,13 @@
+from collections.abc import Iterable
+
 from rulekit.language import syntax as s
 from rulekit.model.kinds.kind import Kind, check_class_or_number, check_total, conclusions_in
 from rulekit.model.scope import Scope
+
+
+def in_order(rules: Iterable[s.Rule]) -> list[s.Rule]:
+    """The rules of one tree as they are tried."""
+    return sorted(rules, key=lambda rule: rule.form == "otherwise")
 
 
 def trees_of(model: s.Model) -> list[list[int]]:
@@ -25,7 +32,7 @@ def _check(model: s.Model, scope: Scope) -> None:
 
 TREE = Kind(
     "tree",
-    "The rules are tried from the top, and the first that holds gives the answer. Several trees are averaged.",
+    "The rules are tried from the top, and the first that holds gives the answer.",
     _check,
     lines=("if", "otherwise", "tree"),
     growing="cart",

@@ -1,0 +1,1 @@
+"""The facts that reports and plots show, apart from how they look."""

@@ -1,0 +1,1 @@
+"""One case in words and tables, for the terminal, diagrams and sheets alike."""

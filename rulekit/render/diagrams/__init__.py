@@ -1,0 +1,1 @@
+"""Graphviz diagrams that fit a page."""

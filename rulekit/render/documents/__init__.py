@@ -1,0 +1,1 @@
+"""A document as a list of blocks, and its printers: HTML, PDF, Markdown and LaTeX."""

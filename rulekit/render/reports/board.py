@@ -1,0 +1,99 @@
+"""The report on a rule base: the cohort if there is a table, then the policy, its fit, and the file itself."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from rulekit.analysis.check import check
+from rulekit.analysis.explain.explainer import leading_outputs, measured_output
+from rulekit.analysis.reports.chosen import Chosen
+from rulekit.analysis.reports.cohort import Standing
+from rulekit.analysis.reports.fit import Fit
+from rulekit.analysis.search.domain import Domain
+from rulekit.diagnostics import Diagnostic, Source, as_arguments
+from rulekit.inference.engine import Engine
+from rulekit.language import syntax as s
+from rulekit.names import counted, listing
+from rulekit.render.diagrams.structure import structure_diagram
+from rulekit.render.documents.blocks import Block, Bullets, Figure, Heading, Paragraph, Plots
+from rulekit.render.page import USUAL_WIDTH
+from rulekit.render.plots.choosing import Shown, effects_shown, terms_shown
+from rulekit.render.plots.figure import Plot
+from rulekit.render.reports.cohort import cohort_blocks
+from rulekit.render.reports.fit import fit_blocks
+from rulekit.render.reports.listing import listing_blocks
+from rulekit.render.reports.policy import gap_blocks, policy_blocks
+
+#: So many plots of effects fill about a page, and twice as many of terms. Only the first few outputs get any.
+_MOST_PLOTS, _MOST_OUTPUTS = 8, 4
+
+
+class OnTable(NamedTuple):
+    chosen: Chosen
+    standing: Standing
+    fits: list[Fit]
+
+
+def board_blocks(
+    source: Source, engine: Engine, domain: Domain, table: OnTable | None, about: str | None
+) -> Iterator[Block]:
+    """What follows its title."""
+    spec, findings = engine.spec, check(engine.spec, source)
+    outputs = leading_outputs(spec, about)
+    yield from cohort_blocks(table.chosen, table.standing) if table else ()
+    yield from _broken_promises(findings, source, table)
+    yield Heading("The model in plain words" if spec.learned else "The policy in plain words")
+    yield from policy_blocks(spec)
+    yield from gap_blocks(outputs[0], engine, domain)
+    if promises := list(dict.fromkeys(_text_of(promise, source) for promise in spec.promises)):
+        yield from (Heading("What it promises", 3), Bullets(promises))
+    yield Figure(partial(structure_diagram, spec, domain, with_plots=False), is_large=True)
+    yield from fit_blocks(table.chosen, table.fits, outputs[0]) if table else ()
+    plotted = [outputs[0], *(output for output in outputs[1:] if not output.member and output.name not in spec.cohorts)]
+    for output in plotted[:_MOST_OUTPUTS]:
+        measured = measured_output(output, engine)
+        through = f", through {measured.title}" if measured is not output else ""
+        effects = effects_shown(engine, domain, measured, table.chosen if table else None, _MOST_PLOTS)
+        yield from _plots(f"How each input moves {output.title}{through}", effects)
+    yield from _plots("What the terms mean", terms_shown(domain, 2 * _MOST_PLOTS))
+    yield Heading("What the checker found")
+    yield from (block for finding in findings if finding.code != "broken_promise" for block in _finding(finding))
+    if all(finding.code == "broken_promise" for finding in findings):
+        yield Paragraph(
+            "Nothing but the broken promises above." if findings else "No gaps, conflicts or broken promises."
+        )
+    yield from [Paragraph("Promises are searched, not proved.", "soft")] * bool(promises)
+    yield from (Heading("The rules"), *listing_blocks(source))
+
+
+def _text_of(promise: s.Promise, source: Source) -> str:
+    return " ".join(source.text[slice(*promise.span)].split()) if promise.span else ""
+
+
+def _plots(heading: str, shown: Shown) -> list[Block]:
+    plots = Plots([Plot([panel], USUAL_WIDTH / 2) for panel in shown.panels])
+    return [Heading(heading), Paragraph(shown.caption, "soft"), plots] if shown.panels else []
+
+
+def _finding(finding: Diagnostic) -> Iterator[Block]:
+    hint = f" ({finding.hint})" if finding.hint else ""
+    yield Paragraph(f"Line {finding.line}, {finding.severity}: {finding.message}.{hint}", "notice")
+    yield from [Paragraph(as_arguments(finding.case), "code")] if finding.case else []
+
+
+def _broken_promises(findings: list[Diagnostic], source: Source, table: OnTable | None) -> Iterator[Block]:
+    broken, breaches = (
+        [one for one in findings if one.code == "broken_promise"],
+        table.standing.breaches if table else [],
+    )
+    yield from [Heading("Broken promises")] * bool(broken or breaches)
+    for promise, rows in breaches if table else ():
+        names = listing(table.chosen.label(at) for at in rows.tolist()) if table else ""
+        yield Paragraph(f'"{_text_of(promise, source)}" is broken for {counted(len(rows), "case")}: {names}.', "notice")
+    lines = {
+        source.line_of(promise.span): _text_of(promise, source)
+        for promise in (table.chosen.spec.promises if table else ())
+    }
+    for finding in broken:
+        yield from [Paragraph(lines[finding.line], "code")] if finding.line in lines else []
+        yield from _finding(finding)
