@@ -51,6 +51,11 @@ def key(name: str) -> str:
     return folded
 
 
+def with_numbers_in_order(text: str) -> str:
+    """For sorting alphabetically, but with "2" before "10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), key(text))
+
+
 def unique(wanted: str, taken: Iterable[str]) -> str:
     """The name, with a number after it if it is taken."""
     used = set(map(key, taken))

@@ -1,10 +1,13 @@
 import itertools
 import re
+import xml.etree.ElementTree as ET
+from html import unescape
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from pypdf import PdfReader
 
 import rulekit
 
@@ -21,6 +24,26 @@ def case(name):
 
 def example(name):
     return rulekit.load(RULEBASES / f"{name}.rules"), rulekit.read_table(RULEBASES / f"{name}.csv")
+
+
+def texts_in(svg):
+    return [node.text for node in ET.fromstring(svg).iter() if node.tag.endswith("text")]
+
+
+def size_of(svg):
+    """In points."""
+    return [float(number) for number in re.search(r'width="([\d.]+)pt" height="([\d.]+)pt"', svg).groups()]
+
+
+def pages_of(pdf):
+    """The text of each page, on one line."""
+    return [" ".join(page.extract_text().split()) for page in PdfReader(pdf).pages]
+
+
+def words_of(html):
+    """What a page says, on one line."""
+    body = re.sub(r"<style.*?</style>|<(?:/?span|a |/a)[^>]*>", "", Path(html).read_text(), flags=re.DOTALL)
+    return " ".join(unescape(re.sub("<[^>]*>", " ", body)).split())
 
 
 def mistakes(text):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rulekit
-from rulekit.api.running import run
+from rulekit.api.running import Wanted, run
 from rulekit.api.tables import as_table
 from rulekit.notes import NoteWarning
 
@@ -41,7 +41,9 @@ def test_rows_that_describe_the_others_join_no_cohort_however_the_table_is_cut(r
     assert answers[~is_student].place.isna().all()
     assert answers[~is_student].note.str.startswith("skipped").all()
     table, written = as_table(data), io.BytesIO()
-    (warning,) = run(RANKED.answerer, [table.take([row]) for row in range(len(table))], written, (), where="x > 0")
+    (warning,) = run(
+        RANKED.answerer, [table.take([row]) for row in range(len(table))], written, (), Wanted(where="x > 0")
+    )
     assert "out of the cohort" in warning
     assert pd.read_csv(io.BytesIO(written.getvalue())).place.tolist() == [3, 2, 1]
 

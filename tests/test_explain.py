@@ -2,25 +2,16 @@
 
 import json
 import re
-import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
-from helpers import CASE_NAMES, CASES, case, example, grid_text, noisy_table
+from helpers import CASE_NAMES, CASES, case, example, grid_text, noisy_table, size_of, texts_in
 from test_inference import recursive_evidential_reasoning
 
 import rulekit
-from rulekit.analysis.explain.effects import effects
+from rulekit.analysis.reports.dependence import effects
 
 AWKWARD = ["a:b", "<5>", "x\\", "R&D", "温度", "&lt;", "\\N", "{x|y}"]
-
-
-def texts_in(svg):
-    return [node.text for node in ET.fromstring(svg).iter() if node.tag.endswith("text")]
-
-
-def size_of(svg):
-    return [float(number) for number in re.search(r'width="(\d+)pt" height="(\d+)pt"', svg).groups()]
 
 
 def recomputed(step):
@@ -120,8 +111,8 @@ def test_an_answer_just_under_a_whole_number_is_not_shown_as_it():
 def test_five_hundred_firing_rules_fit_on_a_page():
     explanation = rulekit.parse(grid_text(9, 2)).explain({f"x{at}": 0.3 for at in range(9)})
     svg = explanation.diagram().svg()
-    assert any(re.fullmatch(r"5\d\d weaker rules, \d+% together", text) for text in texts_in(svg))
-    assert max(size_of(svg)) < 1100
+    assert re.search(r"5\d\d weaker rules, >99% together", " ".join(texts_in(svg)))
+    assert max(size_of(svg)) < 660
     assert len(str(explanation).splitlines()) < 30
 
 
@@ -133,9 +124,9 @@ def test_users_text_appears_verbatim(names):
     base = rulekit.parse(
         "\n".join([*lines, "model m using fuzzy", *(f"if x is {name} then y is {name}" for name in quoted)])
     )
-    reasoning = texts_in(base.explain({"x": 3}).diagram().svg())
+    reasoning = texts_in(base.explain({"x": 3}).diagram("24cm").svg())
     assert {f"if x is {name}" for name in names} | set(names) <= set(reasoning)
-    assert set(names) <= set(texts_in(base.diagram().svg()))
+    assert set(names) <= set(texts_in(base.diagram("24cm").svg()))
 
 
 def test_a_bag_shows_its_spread_and_a_deep_tree_stays_small():

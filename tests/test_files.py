@@ -42,9 +42,9 @@ def test_a_redirected_input_is_spared(folder):
     assert (folder / "exam.csv").read_bytes() == before
 
 
-@pytest.mark.parametrize("options", [["--by", "hours", "--by", "result"], ["--by=hours", "--by=result"]])
+@pytest.mark.parametrize("options", [["--sheet", "a", "--sheet", "b"], ["--sheet=a", "--sheet=b"]])
 def test_an_option_is_not_replaced_in_silence(options, cli):
-    assert "--by is given twice" in cli("evaluate", "exam.rules", "exam.csv", *options, status=2).stderr
+    assert "--sheet is given twice" in cli("evaluate", "exam.rules", "exam.csv", *options, status=2).stderr
 
 
 @pytest.mark.parametrize(("refusals", "status"), [(1, 0), (100, 1)])

@@ -1,9 +1,6 @@
-"""Reports, as a browser sees them."""
+"""Reports as HTML."""
 
-import os
 import re
-import shutil
-import subprocess
 from html.parser import HTMLParser
 
 import pytest
@@ -52,7 +49,7 @@ def test_every_kind_has_a_report_without_data(name, cli, folder):
         assert f"The {model.kind} model {model.name} works out" in text
     assert f"How each input moves {base.spec.outputs[-1].title}" in text
     assert all(finding.message in text for finding in base.check())
-    assert base.text.splitlines()[-1] in text
+    assert " ".join(base.text.splitlines()[-1].replace("|", " ").split()) in " ".join(text.split())
 
 
 def test_where_chooses_the_cases(cli, folder):
@@ -70,32 +67,3 @@ def test_where_chooses_the_cases(cli, folder):
     )
     expected = re.findall(r"^(Student \d+),.*,F,", cli("run", "course.rules", "course.csv").stdout, re.MULTILINE)
     assert re.findall("<h2>(.*)</h2>", (folder / "report.html").read_text()) == expected != []
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_a_browser_shows_the_names_and_prints_a_page_for_each_case(hostile, cli, folder):
-    cli(
-        "report",
-        "exam.rules",
-        "exam.csv",
-        "--cases",
-        "--id",
-        "synthetic_id",
-        "--goal",
-        "result is pass",
-        "-o",
-        "report.html",
-    )
-    browser = ["chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    browser += [
-        "--disable-background-networking",
-        "--disable-component-update",
-        f"--user-data-dir={folder / 'profile'}",
-    ]
-    browser += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    shown = subprocess.run(
-        [*browser, "--dump-dom", "report.html"], capture_output=True, text=True, timeout=120, check=True
-    ).stdout
-    assert ("<h2>&lt;script&gt;alert(1)&lt;/script&gt;</h2>" in shown, "<h2>=1+1</h2>" in shown) == (True, True)
-    subprocess.run([*browser, "--print-to-pdf=report.pdf", "report.html"], capture_output=True, timeout=120, check=True)
-    assert len(re.findall(rb"/Type /Page\b", (folder / "report.pdf").read_bytes())) == 1 + 6

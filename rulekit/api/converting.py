@@ -49,7 +49,7 @@ def convert_text(source: Source, given: str, wanted: str) -> tuple[str, list[str
     if wanted == ".rules":
         return text, remarks
     if wanted in TABLES:
-        return TABLES[wanted](paper_tables(spec)), remarks
+        return TABLES[wanted](paper_tables(spec, source)), remarks
     with _refusing(source, has_places=given == ".rules"):
         system = system_of(spec, Path(source.name).stem)
         return FORMATS[wanted].write(system), remarks + system.remarks

@@ -343,7 +343,7 @@ class RuleBase:
         width
             On paper, such as "8.5cm" or "6in".
         """
-        from rulekit.api.plotting import shown_by
+        from rulekit.api.reports.plotting import shown_by
         from rulekit.render.page import points_of
         from rulekit.render.plots.figure import Plot
 
@@ -397,7 +397,7 @@ class RuleBase:
         progress
             Called with what is being done, and the share of the cases that are finished.
         """
-        from rulekit.api.reporting import Reporter, Request
+        from rulekit.api.reports.reporting import Reporter, Request
 
         request = Request(cases, id, where, _listed(by), passing, about, title, goal, may_change, progress)
         return Reporter(self.source, self.answerer, self.domain, self.reads, request).write(path, self._table(data))

@@ -14,6 +14,9 @@ from rulekit.inference.engine import skipped_rows
 from rulekit.inference.matching.expressions import TRUE_FROM
 from rulekit.inference.tolerance import TIE
 from rulekit.model.queries import is_policy
+from rulekit.model.variables import WHOLE
+from rulekit.names import key
+from rulekit.tables.cells import cell_text
 from rulekit.tables.noncases.asides import Asides
 from rulekit.tables.table import Table
 
@@ -46,6 +49,7 @@ class Among:
         #: For each output that has a column: each row's number, or the position of its class, or NaN.
         self.actual: dict[str, Floats] = right_answers(answerer.spec, table, outputs_in(answerer.spec, table))[0]
         self._records: dict[str, dict[int, Record]] = {}
+        self._changed: int | None = None
 
     @property
     def cases(self) -> Batch:
@@ -57,6 +61,15 @@ class Among:
             self.answerer.inputs.batch(self.table, self._columns, slice(at, at + 1)), self.cohorts
         )
 
+    def codes_in(self, row: int) -> dict[str, str]:
+        """By input: the cells of a row that hold a code, such as ABS."""
+        spec, found = self.answerer.spec, {}
+        for name, column in zip(self.answerer.inputs.readers, self._columns, strict=True):
+            if spec.variables[name].codes and row != self._changed:
+                text = cell_text(column.cells[row]).strip()
+                found |= {name: text for code, _ in spec.variables[name].codes if key(code) == key(text) != WHOLE}
+        return found
+
     def reference(self, names: list[str]) -> Reference:
         return reference_among([self.cases], names, self.name)
 
@@ -64,7 +77,7 @@ class Among:
         """Give one row other inputs, and count the cohorts again."""
         self.cohorts = self.answerer.recounted(self.table, row, changed, self.cohorts)
         self.batch = Batch.joined([self.batch.take(slice(row)), changed, self.batch.take(slice(row + 1, None))])
-        self.batch.cohorts, self._records = self.cohorts, {}
+        self.batch.cohorts, self._records, self._changed = self.cohorts, {}, row
 
     def take_in(self, case: Batch) -> None:
         """A case from elsewhere gets the table's cohort values, but for any that it gives, which the table gets."""

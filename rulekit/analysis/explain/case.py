@@ -29,6 +29,8 @@ class Given:
     state: str
     #: Whether its cell was empty, and the value is its `default`.
     is_default: bool = False
+    #: What its cell said, if the file reads that code as this value.
+    code: str = ""
     #: None if it was compared with nothing.
     effect: float | None = None
 
@@ -81,8 +83,8 @@ class Derivation:
 
     def made_a_difference(self, reason: Reason) -> bool:
         """Whether the rule's `because` is true of this case."""
-        if settled := self.decision or self.working:
-            return settled.made_a_difference
+        if self.working:
+            return self.working.made_a_difference
         if reason.rule.condition is None:
             return True
         if reason.points and not any(reason.points.values()):

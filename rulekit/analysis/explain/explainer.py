@@ -115,11 +115,17 @@ class CaseExplainer:
             found[name] = replace(found[name], levels=(*found[name].levels, level))
         notes = tuple(dict.fromkeys(note for rows, note in batch.notes or () if len(rows)))
         defaulted = {note.variable for note in notes if note.code is Code.DEFAULT_USED}
-        inputs = (given_in(batch, 0, self.spec.variables[name]) for name in self._inputs)
+        codes = self.among.codes_in(row) if self.among and row is not None else {}
+        inputs = (
+            replace(
+                given_in(batch, 0, self.spec.variables[name]), is_default=name in defaulted, code=codes.get(name, "")
+            )
+            for name in self._inputs
+        )
         return ExplainedCase(
             self.spec,
             self.source,
-            tuple(replace(given, is_default=given.variable.name in defaulted) for given in inputs),
+            tuple(inputs),
             tuple(found.values()),
             tuple(found[output.name] for output in self._finals),
             found[self._measured.name],

@@ -105,7 +105,8 @@ class Decision:
     unsaid: int
     #: What the next rule that holds would have said, if that is known.
     otherwise: "s.Conclusion | None"
-    made_a_difference: bool
+    #: Whether that is the same.
+    is_redundant: bool
 
 
 def decision_of(rule: s.Rule, rules: Sequence[s.Rule], output: str, evaluator: Evaluator) -> Decision:
@@ -124,4 +125,4 @@ def decision_of(rule: s.Rule, rules: Sequence[s.Rule], output: str, evaluator: E
     otherwise = said[id(following)] if following and grounds.truth(following.condition) == 1 else None
     if isinstance(own := said[id(rule)], s.Assign) and isinstance(otherwise, s.Assign):
         own, otherwise = (s.Assign(output, float(evaluator.column(c.formula)[0])) for c in (own, otherwise))
-    return Decision(grounds.facts, unsaid, otherwise, own != otherwise)
+    return Decision(grounds.facts, unsaid, otherwise, own == otherwise)

@@ -41,7 +41,7 @@ def _is_an_excess(node: s.Expression) -> bool:
     match node:
         case s.Chain(("+", "-"), (float(top), s.Reference() | s.Call())):
             return top != 1
-        case s.Chain(("+", "-"), (s.Reference() | s.Call(), float())):
+        case s.Chain(("+", *_, "-"), (s.Reference() | s.Call(), *_, float())):
             return True
     return False
 

@@ -39,9 +39,9 @@ class Part:
     value: float
     weight: float | None
     counts: bool
-    #: If a penalty or the like changed it: its value without that, and the variables that only the penalty reads.
+    #: The variables that only a penalty or the like reads, and if that changed it, its value without.
+    adjusters: tuple[str, ...] = ()
     before: float | None = None
-    changed_by: tuple[str, ...] = ()
     #: The list's member whose own formula this works out, if any.
     member: str = ""
     is_subtracted: bool = False
@@ -169,9 +169,10 @@ class _Worker:
         value, reads, main = self.value(node), s.variables_in(formula), s.variables_in(plain)
         worked = Found(value) if math.isnan(value) else worker.worked(formula)
         about = (member,) if member else tuple(main or reads)
-        part = Part(node, about, worked, tuple(reads), value, weight, counts, member=member)
-        if main and len(main) < len(reads) and not math.isnan(value) and _differ(value, before := worker.value(plain)):
-            return replace(part, before=before, changed_by=tuple(name for name in reads if name not in main))
+        adjusters = tuple(name for name in reads if main and name not in main)
+        part = Part(node, about, worked, tuple(reads), value, weight, counts, adjusters, member=member)
+        if adjusters and not math.isnan(value) and _differ(value, before := worker.value(plain)):
+            return replace(part, before=before)
         return part
 
 

@@ -64,4 +64,4 @@ class Chosen:
 
     def label(self, at: int) -> str:
         row = int(self.rows[at])
-        return (self.finder.label(row) if self._names is None else self.id_of(row)) or f"Row {row + 1}"
+        return (self.finder.title(row) if self._names is None else self.id_of(row)) or f"Row {row + 1}"

@@ -11,6 +11,7 @@ from rulekit.analysis.search.domain import Domain, value_of
 from rulekit.diagnostics import RulekitError
 from rulekit.inference.batch import Batch, Floats
 from rulekit.inference.engine import Engine
+from rulekit.inference.tolerance import snapped
 from rulekit.language import syntax as s
 
 _POINTS = 81
@@ -47,7 +48,7 @@ def surface(engine: Engine, domain: Domain, output: s.Variable, axes: list[str],
     grid.cohorts = {} if rows is None else rows.cohorts
     for name, value in held.items():
         grid.set(name, value)
-    values = Predictions.of(engine.run(grid), output).values.reshape(len(y), len(x))
+    values = snapped(Predictions.of(engine.run(grid), output).values).reshape(len(y), len(x))
     if np.isnan(values).all() and (unknown := [name for name, value in held.items() if np.isnan(value)]):
         hint = "give a table, or give the input a range or a typical value"
         raise RulekitError(f"there is no value to hold {unknown[0]} at", hint)

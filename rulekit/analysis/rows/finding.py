@@ -74,6 +74,11 @@ class Finder:
         """The first few cells that tell this row from others."""
         return "; ".join(self._texts(self._naming, row)[:_CELLS_IN_LABEL])
 
+    def title(self, row: int) -> str:
+        """Its label, after its column's heading if that alone is a bare number."""
+        label, own = self.label(row), (column for column in self._naming if column.at(row))
+        return f"{next(own).heading.strip()} {label}".strip() if label.isdecimal() else label
+
     def id_of(self, row: int) -> str:
         """Its ID, or else its name."""
         ids = self._texts([column for column in self._naming if heads_an_id(column.heading)], row)

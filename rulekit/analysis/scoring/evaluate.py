@@ -22,6 +22,7 @@ from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
 from rulekit.model.queries import final_outputs
 from rulekit.model.spec import Spec
+from rulekit.names import with_numbers_in_order
 from rulekit.tables.table import Table
 
 #: A column with more values than this is an identifier or a measurement, and its table would be unreadable.
@@ -127,7 +128,8 @@ def groups_of(table: Table, column: str, rows: Indices) -> dict[str, Mask]:
     labels, which = group_numbers(table.column(column)) if len(table) else ([], rows)
     if len(labels) > _MOST_GROUPS:
         raise RulekitError(f'"{column}" makes {len(labels):,} groups, and the limit is {_MOST_GROUPS}', file=table.name)
-    return {label or "(empty)": mask for at, label in enumerate(labels) if (mask := which[rows] == at).any()}
+    order = sorted(range(len(labels)), key=lambda at: with_numbers_in_order(labels[at]))
+    return {labels[at] or "(empty)": mask for at in order if (mask := which[rows] == at).any()}
 
 
 def by_group(

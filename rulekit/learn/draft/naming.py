@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from rulekit.language import write
-from rulekit.names import PLAIN_NUMBER, key, unique
+from rulekit.names import PLAIN_NUMBER, key, unique, with_numbers_in_order
 from rulekit.tables.people import words_of
 
 #: A longer name makes rules hard to read.
@@ -66,4 +66,4 @@ def in_natural_order(categories: Iterable[str]) -> tuple[str, ...]:
     for scale in _SCALES:
         if all(key(category) in scale for category in listed):
             return tuple(sorted(listed, key=lambda category: scale.index(key(category))))
-    return tuple(sorted(listed, key=lambda category: re.sub(r"\d+", lambda digits: digits[0].zfill(20), key(category))))
+    return tuple(sorted(listed, key=with_numbers_in_order))

@@ -116,13 +116,13 @@ class _Case:
         found = [
             f"{f'{given.variable.title} is ' * (len(cells) > 1)}empty, so the default {wording.given_value(given)}"
             for given in cells
-            if given.is_default and (given.value or len(cells) == 1 or given.variable.name in part.about)
+            if given.is_default and (given.value or given.variable.name not in part.adjusters)
         ]
         if part.before is not None:
             is_lower = part.value < part.before
-            late = "late: " if is_lower and any(map(self._is_a_time, part.changed_by)) else ""
+            late = "late: " if is_lower and any(map(self._is_a_time, part.adjusters)) else ""
             way = f"{'down' if is_lower else 'up'} from {brief(part.before, _REMARK_DIGITS)}"
-            return [*found, f"{late}{way}, as {listing(map(self._has, part.changed_by))}"]
+            return [*found, f"{late}{way}, as {listing(map(self._has, part.adjusters))}"]
         timed = (given for given in cells if given.variable.unit not in (None, DATE) and given.value)
         return found + [self._has(given.variable.name) for given in timed if not isinstance(part.worked, float)]
 

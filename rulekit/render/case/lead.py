@@ -72,10 +72,11 @@ def decision_text(decision: Decision, spec: Spec) -> str:
 def _decided(derivation: Derivation, decision: Decision, spec: Spec) -> list[str]:
     lines, because = [f"Decided by: {decision_text(decision, spec)}."], derivation.reasoning.reasons[0].rule.because
     otherwise = _conclusion_text(decision.otherwise) if decision.otherwise else ""
-    if because and decision.made_a_difference:
-        lines.append(f'The rules say: "{because}".' + f" Without that rule it would be {otherwise}." * bool(otherwise))
-    elif because and otherwise:
-        lines.append(f"Without the rule that answered, it would be {otherwise} too.")
+    if because:
+        too = " too" * decision.is_redundant
+        lines.append(
+            f'The rules say: "{because}".' + f" Without that rule it would be {otherwise}{too}." * bool(otherwise)
+        )
     return lines
 
 

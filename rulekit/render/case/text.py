@@ -40,7 +40,7 @@ def explanation_text(explained: ExplainedCase) -> str:
     for step in steps_of(explained):
         last, heading = heading, f"Model {step[0].reasoning.model.name} ({step[0].reasoning.method})"
         body = _step(step[0], explained) if len(step) == 1 else _members(step, explained)
-        paragraphs.append([heading * (heading != last), *body])
+        paragraphs.append([heading * (heading != last or not step[0].working), *body])
     if goal := explained.goal:
         paragraphs.append(
             [f"Goal: {goal.text}", *(f"  {way}" for way in ways_text(goal, explained) + caution_on(goal))]
@@ -53,7 +53,9 @@ def _inputs(explained: ExplainedCase) -> list[str]:
     for given, effect in effects.shown:
         value, ordinary = wording.given_value(given), ordinary_value(given, explained)
         terms = wording.matches_text(wording.informative(matched.get(given.variable.name, []), value)[:_MOST_TERMS])
-        value += " (default)" if given.is_default else ""
+        value += (
+            " (default)" if given.is_default else f" ({given.code})" if given.code and given.state == "given" else ""
+        )
         rows.append((given.variable.title, value, ordinary and f"against {ordinary}", terms, effect))
     rows += [(f"and {effects.rest[0]}", "", "", "", effects.rest[1])] if effects.rest else []
     if effects.ends:

@@ -32,8 +32,8 @@ def _sources(reason: Reason, ports: _Ports) -> "list[str | s.Expression]":
 
 
 class Across(Pieces):
-    def __init__(self, explained: ExplainedCase, detail: Detail, is_alone: bool) -> None:
-        super().__init__(explained, Diagram("LR", nodesep="0.08", ranksep="0.32"), detail, is_alone)
+    def __init__(self, explained: ExplainedCase, detail: Detail) -> None:
+        super().__init__(explained, Diagram("LR", nodesep="0.08", ranksep="0.32"), detail, has_heading=True)
         (self._derivation,) = explained.derivations
         room = max(detail.characters - _FIXED, 30)
         self._input_width, self._rule_width = room * 2 // 5, room * 3 // 5

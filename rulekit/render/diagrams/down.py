@@ -32,6 +32,8 @@ class Fold(IntEnum):
     STEPS = 2
     #: and then only the rule that decides and the number that it decides by keep their working.
     PATH = 3
+    #: In a sheet, which has all the working in its own tables.
+    ALL = 4
 
 
 def path_of(explained: ExplainedCase) -> list[str]:
@@ -54,8 +56,8 @@ def _is_lacking(derivation: Derivation) -> bool:
 class Down(Pieces):
     """With `is_stacked`, no two steps stand side by side."""
 
-    def __init__(self, explained: ExplainedCase, detail: Detail, fold: Fold, is_stacked: bool, is_alone: bool) -> None:
-        super().__init__(explained, Diagram("TB", nodesep="0.1", ranksep="0.22"), detail, is_alone)
+    def __init__(self, explained: ExplainedCase, detail: Detail, fold: Fold, is_stacked: bool) -> None:
+        super().__init__(explained, Diagram("TB", nodesep="0.1", ranksep="0.22"), detail, has_heading=fold != Fold.ALL)
         self._fold, self._path, self._finals = fold, path_of(explained), explained.finals[:_MOST_ANSWERS]
         self._feeders = set(self.spec.behind(final.output.name for final in self._finals))
         groups: dict[str, list[Derivation]] = {}
@@ -106,7 +108,7 @@ class Down(Pieces):
 
     def _has_working(self, group: list[Derivation]) -> bool:
         explained, (first, *others) = self.explained, group
-        if others or first.answer is None:
+        if others or first.answer is None or self._fold == Fold.ALL:
             return False
         if self._fold == Fold.PATH:
             return first is explained.main or first is explained.measured
@@ -123,6 +125,12 @@ class Down(Pieces):
             rows.append([cell(title), cell(terms), *self.effect_cells(given, figure)])
         if effects.rest:
             rows.append([cell(small(effects.rest[0], width), span=3), cell(small(effects.rest[1], width), "right")])
+        if effects.ends:
+            start, end = (
+                [cell(small(label, width), span=3), cell(small(figure, width), "right")]
+                for label, figure in effects.ends
+            )
+            rows = [rows[0], start, *rows[1:], end]
         self.graph.node("inputs", card(rows))
 
     def _card(self, node: str, group: list[Derivation], width: int) -> str:
@@ -153,10 +161,14 @@ class Down(Pieces):
         if derivation.working:
             arithmetic = arithmetic_of(derivation, self.explained, self.detail.rules)
             tables = [[cell(inset(_table_rows(table, width)), span=2)] for table in arithmetic.tables[-2:]]
-            is_quoted = self.is_alone and derivation.working.made_a_difference
             because = f'because "{derivation.working.rule.because}"' if derivation.working.rule.because else ""
             line = aside(arithmetic.line and f"= {arithmetic.line}")
-            return aside(arithmetic.formula * (not tables)) + tables + line + aside(because * is_quoted)
+            return (
+                aside(arithmetic.formula * (not tables))
+                + tables
+                + line
+                + aside(because * derivation.working.made_a_difference)
+            )
         rows = aside(f"model {derivation.reasoning.model.name}, {derivation.reasoning.method}")
         if ledger := ledger_of(derivation, self.spec, self.detail.rules):
             rows.append([cell(inset(self.ledger_rows(ledger, derivation, width)), span=2)])
@@ -164,7 +176,7 @@ class Down(Pieces):
             listed = wording.shortlist(derivation, self.detail.rules)
             top = max((reason.share for reason in listed.shown), default=1.0) or 1.0
             rows += [self.rule_row(reason, derivation, top, width - 6) for reason in listed.shown] + aside(listed.rest)
-        if derivation.decision and not (self.is_alone and derivation is self.explained.main):
+        if derivation.decision and derivation is not self.explained.main:
             rows += aside(decision_text(derivation.decision, self.spec))
         if derivation.support:
             combined = f"{wording.support_title(derivation)}: {wording.value(wording.support(derivation))}"

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     import pygraphviz
 
 FORMATS = (".svg", ".png", ".pdf", ".dot")
-#: The points kept free around a diagram, and how much a small one may be enlarged.
-_MARGIN, _MOST_ENLARGED = 3, 1.1
+#: In points: what is kept free around a diagram, and the size to which a small one's smallest text is enlarged.
+_MARGIN, _LARGEST = 3, 10
 #: The points kept free around a plot in its cell. Its labels go above and below.
 _PLOT_SIDE, _PLOT_BELOW, _PLOT_ABOVE = 8, 18, 23
 
@@ -144,14 +144,14 @@ def _with_resolution(png: bytes, dots: int) -> bytes:
     return stream.getvalue()
 
 
-def fitted(layouts: Iterable[Diagram], width: float, smallest: float) -> Diagram:
+def fitted(layouts: Iterable[Diagram], width: float, smallest: float, largest: float = _LARGEST) -> Diagram:
     """The first that fits a page so many points wide with no text under `smallest` points.
 
     If none does, it is the one with the largest text, which may then be taller than the page.
     """
     least, tried = smallest / SMALL * 1.005, []  # Graphviz rounds the scale
     for diagram in layouts:
-        diagram.width, scale = width, min(_MOST_ENLARGED, width / diagram.size[0])
+        diagram.width, scale = width, min(max(largest / SMALL, least), width / diagram.size[0])
         diagram.scale = min(scale, max(least, height_for(width) / diagram.size[1]))
         if diagram.scale >= least and diagram.size[1] * diagram.scale <= height_for(width) + 1:
             return diagram

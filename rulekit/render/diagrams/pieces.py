@@ -34,14 +34,14 @@ class Detail(NamedTuple):
 
 
 class Pieces:
-    """`is_alone` is false inside a sheet, whose own text has the lead, the goal and the rules' records."""
+    """Inside a sheet, whose own text has the lead and the goal, there is no heading."""
 
-    def __init__(self, explained: ExplainedCase, diagram: Diagram, detail: Detail, is_alone: bool) -> None:
+    def __init__(self, explained: ExplainedCase, diagram: Diagram, detail: Detail, has_heading: bool) -> None:
         self.explained, self.spec, self.diagram, self.graph = explained, explained.spec, diagram, diagram.graph
-        self.detail, self.is_alone, self.matched = detail, is_alone, wording.matched_terms(explained)
+        self.detail, self.matched = detail, wording.matched_terms(explained)
         self.effects = effects_of(explained, detail.inputs)
         self._strongest = max((abs(given.effect or 0.0) for given in explained.inputs), default=0.0) or 1.0
-        if is_alone:
+        if has_heading:
             self.graph.attr(label=card(self._heading(), border=0), labelloc="t")
 
     def _heading(self) -> Rows:
@@ -73,8 +73,7 @@ class Pieces:
         return [cell(effect), cell(words(figure, SMALL), "right")]
 
     def asides(self, reason: Reason, derivation: Derivation, width: int) -> list[str]:
-        texts = wording.asides(reason, derivation) if self.is_alone else []
-        return [small(text, width, most_lines=4) for text in texts]
+        return [small(text, width, most_lines=4) for text in wording.asides(reason, derivation)]
 
     def rule_row(
         self, reason: Reason, derivation: Derivation, top: float, width: int, is_even: bool = False

@@ -1,6 +1,6 @@
 """What a document is made of. All its text is plain, and each printer escapes it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol, TypeAlias
 
@@ -114,8 +114,3 @@ class Document:
     title: str
     #: They may be made as they are read.
     sheets: Iterable[Sheet]
-
-
-def narrowed(blocks: Iterable[Block], characters: int, longest_word: int) -> Iterator[Block]:
-    for block in blocks:
-        yield from block.within(characters, longest_word) if isinstance(block, Table) else [block]

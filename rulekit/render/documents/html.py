@@ -10,13 +10,13 @@ from pygments.formatters import HtmlFormatter
 
 from rulekit.diagnostics import printable
 from rulekit.language.highlight import RulesLexer
-from rulekit.render.documents.blocks import Document, Drawing, Listing, narrowed
+from rulekit.render.documents.blocks import Document, Drawing, Listing
 from rulekit.render.page import SMALLEST_PRINT, USUAL_WIDTH
 
 #: A phone of 390 pixels leaves so many for a diagram, whose text must have at least so many.
 _PHONE_WIDTH, _SMALLEST_ON_A_PHONE = 366, 9
-#: It has room for a table of so many characters, in which a longer word than this may be broken.
-_PHONE_CHARACTERS, _LONGEST_WORD = 56, 16
+#: A phone and a page have room for a table of so many characters, in which a longer word than this may be broken.
+_PHONE_CHARACTERS, _PAGE_CHARACTERS, _LONGEST_WORD = 56, 80, 16
 
 
 def _inline(drawing: Drawing) -> Markup:
@@ -35,7 +35,8 @@ def _template() -> Template:
     environment = Environment(loader=PackageLoader("rulekit.render", "documents"), autoescape=True, trim_blocks=True)
     environment.globals.update(
         sort_of=lambda block: type(block).__name__,
-        narrowed=lambda blocks: narrowed(blocks, _PHONE_CHARACTERS, _LONGEST_WORD),
+        for_phones=lambda table: table.within(_PHONE_CHARACTERS, _LONGEST_WORD),
+        for_pages=lambda table: table.within(_PAGE_CHARACTERS, _LONGEST_WORD),
         has_long_word=lambda text: any(len(word) > _LONGEST_WORD for word in text.split()),
         inline=_inline,
         for_phone=lambda figure: _inline(figure.draw(_PHONE_WIDTH, _SMALLEST_ON_A_PHONE)),

@@ -50,7 +50,7 @@ def _floats(table: Table) -> Iterable[str]:
     room = max(_CHARACTERS - sum(length + 2 for length in lengths if length <= _SHORT), _SHORT)
     shrink = min(1.0, room / (long or 1))
     columns = "".join(
-        f"p{{{0.95 * length * shrink / _CHARACTERS:.2f}\\linewidth}}"
+        f"p{{{0.88 * length * shrink / _CHARACTERS:.2f}\\linewidth}}"
         if length > _SHORT and shrink < 1
         else "lr"[side == ">"]
         for length, side in zip(lengths, table.align, strict=True)

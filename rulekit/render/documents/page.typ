@@ -25,7 +25,7 @@
 #let paragraph(block-data) = {
   let body = breakable(block-data.text)
   if block-data.style == "soft" { par(text(fill: soft, body)) }
-  else if block-data.style == "verdict" { par(text(13pt, fill: accent, weight: "bold", body)) }
+  else if block-data.style == "verdict" { block(above: 1.3em, text(13pt, fill: accent, weight: "bold", body)) }
   else if block-data.style == "code" { block(sticky: true, text(8pt, font: mono, body)) }
   else if block-data.style == "notice" {
     block(width: 100%, inset: 5pt, fill: rgb("#faf3ee"), stroke: (left: 3pt + rgb("#b5541c")), body)

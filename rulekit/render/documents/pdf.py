@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.util import find_spec
 from itertools import count
@@ -11,7 +12,7 @@ import typst
 
 from rulekit.analysis.plain import Json
 from rulekit.diagnostics import printable
-from rulekit.render.documents.blocks import Block, Document, Drawing, Figure, Listing, Plots, Table, narrowed
+from rulekit.render.documents.blocks import Block, Document, Drawing, Figure, Listing, Plots, Table
 from rulekit.render.page import SMALLEST_PRINT, USUAL_WIDTH
 
 #: The page has room for a table of so many characters, in which a longer word than this may be broken.
@@ -66,6 +67,11 @@ class _Folder:
         return {"sort": type(block).__name__, **{name: _printable(value) for name, value in fields.items()}}
 
 
+def _narrowed(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield from block.within(_CHARACTERS, _LONGEST_WORD) if isinstance(block, Table) else [block]
+
+
 def _printable(value: Json) -> Json:
     if isinstance(value, str):
         return printable(value)
@@ -78,7 +84,7 @@ def pdf_of(document: Document) -> bytes:
         sheets = [
             {
                 "name": printable(sheet.name),
-                "blocks": list(map(folder.plain, narrowed(sheet.blocks, _CHARACTERS, _LONGEST_WORD))),
+                "blocks": list(map(folder.plain, _narrowed(sheet.blocks))),
             }
             for sheet in document.sheets
         ]

@@ -7,17 +7,19 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from rulekit.inference.batch import Floats
 from rulekit.language import syntax as s
 from rulekit.model.variables import category_numbers
-from rulekit.names import DATE, date_text
+from rulekit.names import DATE, brief, date_text
 from rulekit.render.page import ACCENT, INK, SOFT
 from rulekit.render.plots.figure import label
 
 _COLOURS = (ACCENT, "#b5541c", "#2e7d5b", "#7a4a9e", INK, "#a08419")
 #: Their counts share no factor, so that twenty-eight curves each have their own pair.
 _DASHES, _MARKERS = ("-", "--", ":", "-."), ("o", "s", "^", "D", "v", "x", "+")
+_MARKERS_ON_A_CURVE = 8
 #: In characters: a legend's sample of a line, and the longest line of a name there or on an axis.
 _SAMPLE, _LONGEST_NAME = 9, 20
 #: In points. A legend is reckoned to have two columns, as it has in the narrowest panel.
@@ -42,7 +44,7 @@ def style_of(at: int, has_markers: bool, **changes: object) -> dict[str, Any]:
 
 def draw_curves(axes: Axes, x: Series, curves: Mapping[str, Series], marks_all: bool = False) -> dict[str, Artist]:
     """With more curves than there are dashes, markers tell them apart."""
-    every = None if marks_all else 0.15
+    every = 1 if marks_all else 1 + len(x) // _MARKERS_ON_A_CURVE
     has_markers = marks_all or len(curves) > len(_DASHES)
     return {
         name: axes.plot(x, y, **style_of(at, has_markers, markevery=every))[0]
@@ -86,6 +88,9 @@ def name_axis(
     elif variable.unit == DATE:  # a date is long, so only the first and the last whole day are marked
         days = sorted({math.ceil(values[0]), math.floor(values[-1])})
         getattr(axes, f"set_{side}ticks")(days, list(map(date_text, days)))
+    elif side == "x":  # matplotlib would write long numbers over each other
+        longest = max(len(brief(x, 2)) for x in (values[0], values[-1]))
+        axes.xaxis.set_major_locator(MaxNLocator(max(2, min(8, width // (longest + 5))), steps=[1, 2, 2.5, 5, 10]))
 
 
 def mark_points(axes: Axes, side: Literal["x", "y"], variable: s.Variable, values: Series) -> None:

@@ -1,15 +1,18 @@
 """The panels about a rule base: its terms, each input's effect, and its surface."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
 from rulekit.analysis.reports.dependence import Effect
 from rulekit.analysis.reports.surface import Surface
+from rulekit.inference.batch import Floats
 from rulekit.language import syntax as s
 from rulekit.names import DATE, brief
 from rulekit.render.page import INK
@@ -49,7 +52,7 @@ def terms_panel(variable: s.Variable, title: str, terms: Terms, before: Terms | 
             add_legend(axes, lines | old, width)
         axes.plot(points, [1] * len(points), "o", color=INK, markersize=4, clip_on=False)
         mark_points(axes, "x", variable, x)
-        name_axis(axes, "x", variable, x, width, title)
+        name_axis(axes, "x", replace(variable, categories=()), x, width, title)
         gaps = np.diff(sorted(points)) / (x[-1] - x[0]) * width
         if points and variable.unit != DATE and (gaps > max(len(brief(point)) for point in points) + 1).all():
             axes.set_xticks(points, list(map(brief, points)))
@@ -71,6 +74,13 @@ def effect_panel(effect: Effect, quantity: str, limits: tuple[float, float]) -> 
         axes.set(ylabel=label(quantity, 20, 2), ylim=limits)
 
     return Panel(paint, 0.58, legend_height(len(effect.curves) * is_named))
+
+
+def _levels(values: Floats) -> Floats:
+    """Round ones. They start below the lowest value, since a stretch that lies on the first would be left white."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    margin = (high - low) / 1000 or abs(low) / 10 or 1.0
+    return np.asarray(MaxNLocator(10).tick_values(low - margin, high + margin))
 
 
 def surface_panel(surface: Surface) -> Panel:
@@ -95,7 +105,7 @@ def surface_panel(surface: Surface) -> Panel:
         if present:
             add_legend(axes, regions(axes), width)
         elif not np.isnan(values).all():
-            filled = axes.contourf(x, y, values, 10, cmap=colormaps["cividis"])
+            filled = axes.contourf(x, y, values, _levels(values), cmap=colormaps["cividis"])
             axes.contour(x, y, values, filled.levels, colors="white", linewidths=0.4)
             axes.figure.colorbar(filled, ax=axes, label=label(surface.output.title, width // 2))
         mark_points(axes, "x", across, surface.x)

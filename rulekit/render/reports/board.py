@@ -13,6 +13,7 @@ from rulekit.analysis.search.domain import Domain
 from rulekit.diagnostics import Diagnostic, Source, as_arguments
 from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
 from rulekit.names import counted, listing
 from rulekit.render.diagrams.structure import structure_diagram
 from rulekit.render.documents.blocks import Block, Bullets, Figure, Heading, Paragraph, Plots
@@ -20,7 +21,7 @@ from rulekit.render.page import USUAL_WIDTH
 from rulekit.render.plots.choosing import Shown, effects_shown, terms_shown
 from rulekit.render.plots.figure import Plot
 from rulekit.render.reports.cohort import cohort_blocks
-from rulekit.render.reports.fit import fit_blocks
+from rulekit.render.reports.fit import fit_blocks, unscored
 from rulekit.render.reports.listing import listing_blocks
 from rulekit.render.reports.policy import gap_blocks, policy_blocks
 
@@ -41,14 +42,15 @@ def board_blocks(
     spec, findings = engine.spec, check(engine.spec, source)
     outputs = leading_outputs(spec, about)
     yield from cohort_blocks(table.chosen, table.standing) if table else ()
-    yield from _broken_promises(findings, source, table)
+    yield from unscored(table.chosen, table.fits, outputs[0]) if table else ()
+    yield from _broken_promises(findings, source, spec, table)
     yield Heading("The model in plain words" if spec.learned else "The policy in plain words")
-    yield from policy_blocks(spec)
+    yield from policy_blocks(spec, source)
     yield from gap_blocks(outputs[0], engine, domain)
     if promises := list(dict.fromkeys(_text_of(promise, source) for promise in spec.promises)):
         yield from (Heading("What it promises", 3), Bullets(promises))
     yield Figure(partial(structure_diagram, spec, domain, with_plots=False), is_large=True)
-    yield from fit_blocks(table.chosen, table.fits, outputs[0]) if table else ()
+    yield from fit_blocks(table.chosen, table.fits) if table else ()
     plotted = [outputs[0], *(output for output in outputs[1:] if not output.member and output.name not in spec.cohorts)]
     for output in plotted[:_MOST_OUTPUTS]:
         measured = measured_output(output, engine)
@@ -60,7 +62,9 @@ def board_blocks(
     yield from (block for finding in findings if finding.code != "broken_promise" for block in _finding(finding))
     if all(finding.code == "broken_promise" for finding in findings):
         yield Paragraph(
-            "Nothing but the broken promises above." if findings else "No gaps, conflicts or broken promises."
+            "Nothing but the broken promises above."
+            if findings or (table and table.standing.breaches)
+            else "No gaps, conflicts or broken promises."
         )
     yield from [Paragraph("Promises are searched, not proved.", "soft")] * bool(promises)
     yield from (Heading("The rules"), *listing_blocks(source))
@@ -81,19 +85,16 @@ def _finding(finding: Diagnostic) -> Iterator[Block]:
     yield from [Paragraph(as_arguments(finding.case), "code")] if finding.case else []
 
 
-def _broken_promises(findings: list[Diagnostic], source: Source, table: OnTable | None) -> Iterator[Block]:
-    broken, breaches = (
-        [one for one in findings if one.code == "broken_promise"],
-        table.standing.breaches if table else [],
-    )
-    yield from [Heading("Broken promises")] * bool(broken or breaches)
-    for promise, rows in breaches if table else ():
-        names = listing(table.chosen.label(at) for at in rows.tolist()) if table else ""
-        yield Paragraph(f'"{_text_of(promise, source)}" is broken for {counted(len(rows), "case")}: {names}.', "notice")
-    lines = {
-        source.line_of(promise.span): _text_of(promise, source)
-        for promise in (table.chosen.spec.promises if table else ())
-    }
+def _broken_promises(findings: list[Diagnostic], source: Source, spec: Spec, table: OnTable | None) -> Iterator[Block]:
+    broken = [finding for finding in findings if finding.code == "broken_promise"]
+    by_cases = list(_broken_by_cases(source, table)) if table else []
+    yield from [Heading("Broken promises"), *by_cases] if broken or by_cases else []
+    texts = {source.line_of(promise.span): _text_of(promise, source) for promise in spec.promises}
     for finding in broken:
-        yield from [Paragraph(lines[finding.line], "code")] if finding.line in lines else []
-        yield from _finding(finding)
+        yield from (Paragraph(texts.get(finding.line, ""), "code"), *_finding(finding))
+
+
+def _broken_by_cases(source: Source, table: OnTable) -> Iterator[Block]:
+    for promise, rows in table.standing.breaches:
+        names = listing(table.chosen.label(at) for at in rows.tolist())
+        yield Paragraph(f'"{_text_of(promise, source)}" is broken for {counted(len(rows), "case")}: {names}.', "notice")

@@ -27,14 +27,18 @@ def caution_of(chosen: Chosen) -> str:
     return scores.provenance_text(seen, spec.learned.source if spec.learned else None)
 
 
-def fit_blocks(chosen: Chosen, fits: list[Fit], main: s.Variable) -> Iterator[Block]:
+def unscored(chosen: Chosen, fits: list[Fit], main: s.Variable) -> Iterator[Block]:
+    """Says so if the main output is compared with nothing."""
     name = chosen.among.name or "the table"
     if not any(fit.output is main for fit in fits):
         lack = "has no usable value under" if main.name in chosen.among.actual else "has no column"
         text = f'{name} {lack} "{main.heading}", so {main.title} is not compared with right answers.'
         yield Paragraph(text, "notice" if chosen.among.predicts(main.name) or main.column else "soft")
+
+
+def fit_blocks(chosen: Chosen, fits: list[Fit]) -> Iterator[Block]:
     if fits:
-        yield Heading(f"How well it fits {name}")
+        yield Heading(f"How well it fits {chosen.among.name or 'the table'}")
         yield from [Paragraph(caution, "notice")] if (caution := caution_of(chosen)) else []
     for fit in fits:
         yield from _of_output(fit, chosen)

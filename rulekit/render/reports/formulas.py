@@ -44,8 +44,11 @@ def _adjustment(node: s.Expression) -> tuple[s.Expression, str] | None:
 
 
 class _Speaker:
-    def __init__(self, spec: Spec) -> None:
-        self._writer = write.Writer(lambda name: wording.list_title(name, spec), str, names_constants=True)
+    """In the line of a list, other lists go member by member, and so are named without their members."""
+
+    def __init__(self, spec: Spec, is_of_a_list: bool) -> None:
+        title = wording.title if is_of_a_list else wording.list_title
+        self._writer = write.Writer(lambda name: title(name, spec), str, names_constants=True)
 
     def whole(self, node: s.Expression) -> str:
         afterwards = []
@@ -57,6 +60,8 @@ class _Speaker:
     def _part(self, node: s.Expression) -> str:
         """Inside another phrase, where brackets must show how far it reaches."""
         is_bare = not isinstance(node, (s.Call, s.Chain))
+        if isinstance(node, s.Call) and node.function in ("sum", "mean", "mean_of_best", "median") and not node.weights:
+            is_bare = len(averaged(node)) == 1 and isinstance(node.operands[-1], s.Reference)
         return self._phrase(node) if is_bare else f"({self._phrase(node)})"
 
     def _phrase(self, node: s.Expression) -> str:
@@ -103,7 +108,11 @@ class _Speaker:
         if call.function == "mean_of_best":
             return f"the best of {_joined(values)}" if count == "1" else f"{text}the best {count} of {_joined(values)}"
         if call.function == "mean_without_lowest":
-            dropped = f"the {count} whose loss helps most" if weights else f"the lowest {count}".removesuffix(" 1")
+            dropped = (
+                f"the {'one' if count == '1' else count} whose loss helps most"
+                if weights
+                else f"the lowest {count}".removesuffix(" 1")
+            )
             return f"{text}{_joined(values)}, after dropping {dropped}"
         return text + _joined(values)
 
@@ -113,9 +122,10 @@ def formula_sentence(members: Sequence[s.Rule], spec: Spec) -> str:
     rule = as_written(members)
     (said,), title = rule.conclusions, wording.list_title(rule.conclusions[0].variable, spec)
     assert isinstance(said, s.Assign)
-    words = _Speaker(spec).whole(said.formula)
+    speaker = _Speaker(spec, len(members) > 1)
+    words = speaker.whole(said.formula)
     if len(words) > _LONGEST:
-        words = _Speaker(spec).whole(_with_names_alone(said.formula, spec))
+        words = speaker.whole(_with_names_alone(said.formula, spec))
     if len(words) > _LONGEST:
         words = "worked out by a long formula, which is among the rules at the end"
     because = f' The rules say: "{rule.because}".' if rule.because else ""

@@ -1,10 +1,13 @@
 """A rule base's variables, terms and rules as tables for a paper."""
 
+import re
 from collections.abc import Iterator
 
+from rulekit.diagnostics import Source
 from rulekit.language import syntax as s
 from rulekit.language import write
-from rulekit.language.lists import as_written, by_line, list_of
+from rulekit.language.lists import as_written, by_line
+from rulekit.language.tokens import COMMENT, STRING
 from rulekit.model.kinds import kind_of
 from rulekit.model.kinds.tree import trees_of
 from rulekit.model.spec import Spec
@@ -13,27 +16,30 @@ from rulekit.render import wording
 from rulekit.render.documents.blocks import Table
 from rulekit.render.variables import plot_title, shown
 
+_OUTSIDE_COMMENTS = re.compile(f"({STRING})|{COMMENT}")
 
-def paper_tables(spec: Spec) -> list[Table]:
-    variables = shown((v.name for v in spec.variables.values() if v.is_output or v.name in spec.used_inputs), spec)
+
+def paper_tables(spec: Spec, source: Source) -> list[Table]:
+    variables = shown(spec.behind(spec.answered_by), spec)
     rows = [[variable.title, "output" if variable.is_output else "input", takes] for variable, takes in variables]
     terms = [
         [plot_title(variable, spec) * (not at), term.name, wording.spoken(term.definition, spec)]
         for variable, _ in variables
         for at, term in enumerate(variable.members)
     ]
-    tables = [Table(["Variable", "Role", "Values"], rows, "<<<", "Variables"), constants_table(spec)]
+    tables = [Table(["Variable", "Role", "Values"], rows, "<<<", "Variables"), constants_table(spec, source)]
     tables.append(Table(["Variable", "Term", "Definition"], terms, "<<<", "Terms"))
     tables += [table for model in spec.models.values() for table in _model_tables(model, spec)]
     return [table for table in tables if table.rows]
 
 
-def constants_table(spec: Spec) -> Table:
-    values: dict[str, list[str]] = {}
-    for constant in (one for one in spec.statements if isinstance(one, s.Constant)):
-        (value,) = constant.values
-        values.setdefault(list_of(constant.name), []).append(wording.spoken(value, spec))
-    return Table(["Constant", "Value"], [[name, ", ".join(own)] for name, own in values.items()], "<<", "Constants")
+def constants_table(spec: Spec, source: Source) -> Table:
+    """As they are written, since a date means nothing as a number."""
+    spans = dict.fromkeys(one.span for one in spec.statements if isinstance(one, s.Constant) and one.span)
+    lines = (" ".join(_OUTSIDE_COMMENTS.sub(r"\1", source.text[slice(*span)]).split()[1:]) for span in spans)
+    return Table(
+        ["Constant", "Value"], [[part.strip() for part in line.split("=", 1)] for line in lines], "<<", "Constants"
+    )
 
 
 def rules_table(model: s.Model, spec: Spec) -> Table:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from rulekit.analysis.reports.gaps import MOST_INPUTS, Treatment, treatments
 from rulekit.analysis.search.domain import Domain
+from rulekit.diagnostics import Source
 from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
 from rulekit.language.lists import by_line
@@ -32,7 +33,7 @@ _TREATMENTS = {
 }
 
 
-def policy_blocks(spec: Spec) -> Iterator[Block]:
+def policy_blocks(spec: Spec, source: Source) -> Iterator[Block]:
     """From the last model back to the first."""
     for model in reversed(spec.models.values()):
         lines = by_line(model.rules)
@@ -41,7 +42,7 @@ def policy_blocks(spec: Spec) -> Iterator[Block]:
             yield Bullets([formula_sentence(line, spec) for line in lines])
         elif len(lines) <= _MOST_LINES and (is_one_list(model) or kind_of(model).starts_from):
             yield rules_table(model, spec)
-    if (constants := constants_table(spec)).rows:
+    if (constants := constants_table(spec, source)).rows:
         yield replace(constants, caption="")
 
 

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from rulekit.analysis.explain.case import Derivation, ExplainedCase, Given
 from rulekit.analysis.explain.goal import Goal
 from rulekit.analysis.reports.chosen import Chosen
+from rulekit.inference.trace import Reason
 from rulekit.language import syntax as s
 from rulekit.model.kinds.tree import in_order
 from rulekit.names import DATE
@@ -20,14 +21,14 @@ from rulekit.render.case.goals import caution_on, ways_text
 from rulekit.render.case.lead import causes_of, headline, lead_of, on_the_table, other_answers
 from rulekit.render.case.ledger import Ledger, ledger_of
 from rulekit.render.case.steps import closing_of, quotes_of, steps_of
-from rulekit.render.diagrams.reasoning import reasoning_diagram
+from rulekit.render.diagrams.reasoning import path_diagram
 from rulekit.render.documents.blocks import Block, Bullets, Figure, Heading, Paragraph, Table
 from rulekit.render.variables import describe
 
 #: A mean or a count over fewer rows than this could give away somebody else's mark.
 _FEWEST_ROWS = 5
-#: Within a few pages: the parts of a mean, the rules of a model, the inputs, and the inputs whose effects are shown.
-_MOST_PARTS, _MOST_RULES, _MOST_INPUTS, _MOST_EFFECTS = 60, 15, 120, 5
+#: Within a few pages: the parts of a mean, the rules of a model, and the inputs.
+_MOST_PARTS, _MOST_RULES, _MOST_INPUTS = 60, 15, 120
 _MOST_IN_THE_INDEX = 4
 #: With more inputs, their table has two columns of them, unless a word of their names is longer than this.
 _MOST_IN_ONE_COLUMN, _LONGEST_IN_TWO_COLUMNS = 6, 14
@@ -66,12 +67,9 @@ def sheet_blocks(explained: ExplainedCase) -> list[Block]:
     blocks += _goal(explained.goal, explained) if explained.goal else []
     for step in _from_the_answer(explained):
         blocks += _step(step[0], explained) if len(step) == 1 else _members(step, explained)
-    blocks += [Heading("The values that were used", 3), _inputs_table(explained), *_effects(explained)]
-    return [
-        *blocks,
-        Heading("The path to the answer", 3),
-        Figure(partial(reasoning_diagram, explained, is_alone=False)),
-    ]
+    blocks += [Heading("The values that were used", 3), _inputs_table(explained)]
+    blocks += [Heading("The path to the answer", 3), Figure(partial(path_diagram, explained))]
+    return blocks + [Paragraph(effects_of(explained, 0).caption, "soft")] * bool(explained.baseline)
 
 
 def _from_the_answer(explained: ExplainedCase) -> list[list[Derivation]]:
@@ -147,17 +145,19 @@ def _list_table(derivation: Derivation, explained: ExplainedCase) -> Table | Non
     return Table(["The first rule that holds", "says", "here"], rows, "<<<", muted=muted)
 
 
+def _matches_text(reason: Reason, explained: ExplainedCase) -> str:
+    """Of the conditions that hold only in part."""
+    degrees = {match.condition: wording.degree(match.degree) for match in reason.matches if 0 < match.degree < 1}
+    if len(reason.matches) == 1:
+        return "".join(f"matches by {degree}" for degree in degrees.values())
+    return "; ".join(f'"{wording.spoken(own, explained.spec)}" by {degree}' for own, degree in degrees.items())
+
+
 def _rules_table(derivation: Derivation, explained: ExplainedCase) -> Table:
     listed, rows = wording.shortlist(derivation, _MOST_RULES), []
     for reason in listed.shown:
-        partial_matches = [m for m in reason.matches if 0 < m.degree < 1]
-        matches = "; ".join(
-            f"{wording.spoken(m.condition, explained.spec)}: {wording.degree(m.degree)}" for m in partial_matches
-        )
-        asides = wording.asides(reason, derivation, _FEWEST_ROWS)
-        text = "\n".join(
-            filter(None, [wording.premise(reason, explained.spec), matches and f"match of {matches}", *asides])
-        )
+        asides = [_matches_text(reason, explained), *wording.asides(reason, derivation, _FEWEST_ROWS)]
+        text = "\n".join(filter(None, [wording.premise(reason, explained.spec), *asides]))
         share = wording.percent(reason.share) * (len(derivation.reasoning.reasons) > 1)
         rows.append([text, wording.says(reason, derivation), share])
     rows += [[listed.rest, "", ""]] if listed.rest else []
@@ -170,6 +170,8 @@ def _value_text(given: Given) -> str:
     value, limits = wording.given_value(given), given.variable.between
     scale = f" ({describe(given.variable)})" if limits and math.isfinite(sum(limits)) and given.state == "given" else ""
     unit = f" {given.variable.unit}" if given.variable.unit not in (None, DATE) and given.state == "given" else ""
+    if given.code and given.state == "given":
+        return f'"{given.code}", which counts as {value}{unit}'
     return f"empty, so {value}{unit}" if given.is_default else value + (scale or unit)
 
 
@@ -188,15 +190,3 @@ def _inputs_table(explained: ExplainedCase) -> Table:
         [[*a, *b] for a, b in zip_longest(cells[:half], cells[half:], fillvalue=["", ""])],
         "<<<<",
     )
-
-
-def _effects(explained: ExplainedCase) -> list[Block]:
-    effects = effects_of(explained, _MOST_EFFECTS)
-    if not effects.ends:
-        return []
-    (start, end), rest = effects.ends, [effects.rest] if effects.rest else []
-    shown = [
-        (f"{given.variable.title} is {wording.given_value(given)}", figure) for given, figure in effects.shown if figure
-    ]
-    table = Table(["", "effect"], [start, *shown, *rest, end], "<>", has_total=True)
-    return [Heading(effects.heading, 3), table, Paragraph(effects.caption, "soft")]

@@ -7,6 +7,7 @@ The average of several trees is that of Breiman (1996), "Bagging predictors".
 
 import math
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -122,6 +123,14 @@ class TreeStage(AveragingStage):
         for output in self.outputs:
             self.average_backward(batch, done, output, gradients, of_matches)
         self.terms.backward(batch, of_matches, gradients)
+
+    @cached_property
+    def _all_terms(self) -> Terms:
+        """Answering tests a category by its number, and so never matches it as a term."""
+        return Terms(self.spec, leaves_in(*self.spec.expressions_in(self.rules)), winner_only=True)
+
+    def evaluator_of(self, done: Pass, output: str) -> Evaluator:
+        return Evaluator.matching(done.evaluator.batch, self._all_terms, self.theta)
 
     def matches(self, rule: s.Rule, done: Pass) -> tuple[Match, ...]:
         return tuple(Match(part, 1.0) for part in s.conjuncts(rule.condition))

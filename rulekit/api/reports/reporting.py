@@ -2,7 +2,9 @@
 
 import datetime
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -12,10 +14,10 @@ from rulekit.analysis.explain.among import Among
 from rulekit.analysis.explain.explainer import CaseExplainer, leading_outputs, measured_output
 from rulekit.analysis.reports.chosen import Chosen
 from rulekit.analysis.search.domain import Domain
-from rulekit.api.filenames import PLACEHOLDER, file_names
+from rulekit.api.reports.filenames import PLACEHOLDER, file_names
 from rulekit.diagnostics import RulekitError, Source
 from rulekit.files import Origin, PathLike, check_writable, reporting, write_bytes
-from rulekit.inference.answers import Answerer
+from rulekit.inference.answers import Answerer, thread_count
 from rulekit.learn.clock import Progress
 from rulekit.names import counted
 from rulekit.render.documents.blocks import Block, Document, Heading, Paragraph, Sheet
@@ -137,8 +139,17 @@ class Reporter:
         cases = [{"id": chosen.id_of(row), "name": chosen.finder.name_of(row), "row": str(row + 1)} for row in rows]
         path_of = dict(zip(rows, file_names(pattern, cases), strict=True))
         paths, printer = [path_of[row] for row in chosen.rows.tolist()], _printer(pattern)
-        for path, sheet in zip(paths, self._sheets(chosen, 1), strict=True):
+
+        def write(path: Path, sheet: Sheet) -> None:
             with reporting("write", path):
                 path.parent.mkdir(parents=True, exist_ok=True)
             write_bytes(path, printer(Document(f"{sheet.name}: {self._title}", [sheet])), self._reads)
+
+        # Setting a PDF leaves Python free, so the next sheets are worked out meanwhile.
+        with ThreadPoolExecutor(threads := thread_count()) as pool:
+            waiting: deque[Future[None]] = deque()
+            for path, sheet in zip(paths, self._sheets(chosen, 1), strict=True):
+                waiting.append(pool.submit(write, path, sheet))
+                while len(waiting) > (threads if path is not paths[-1] else 0):
+                    waiting.popleft().result()
         return paths

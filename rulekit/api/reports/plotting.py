@@ -20,8 +20,8 @@ from rulekit.tables.choosing import names_in
 from rulekit.tables.table import Table
 
 SHOWS = ("terms", "effects", "surface", "confusion", "calibration", "roc")
-#: So many panels fill a page.
-_MOST_PANELS = 10
+#: The strongest effects fill a page. Terms have no order of importance, so all are shown, within reason.
+_MOST_EFFECTS, _MOST_TERMS = 8, 60
 
 
 def shown_by(
@@ -44,10 +44,10 @@ def shown_by(
         names = _axes(axes, output, answerer, domain, rows)
         return surface_shown(surface(answerer.engine, domain, output, names, rows), domain)
     if show == "effects":
-        shown = effects_shown(answerer.engine, domain, measured_output(output, answerer.engine), chosen, _MOST_PANELS)
+        shown = effects_shown(answerer.engine, domain, measured_output(output, answerer.engine), chosen, _MOST_EFFECTS)
         lack = f"no input has an effect on {output.name} to show"
     elif show == "terms":
-        shown, lack = terms_shown(domain, _MOST_PANELS, before), "no variable has terms to show"
+        shown, lack = terms_shown(domain, _MOST_TERMS, before), "no variable has terms to show"
     else:
         shown = _of_fit(show, output, chosen)
         lack = f"{show} needs rows of at least two classes, and {output.name} "

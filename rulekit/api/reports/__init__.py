@@ -1,0 +1,1 @@
+"""Writes the files of `RuleBase.report` and `RuleBase.plot`."""
