@@ -166,6 +166,18 @@ def fitted(model, training, tested, is_classes):
     return (learned.predict_proba if is_classes else learned.predict)(rows[size:]), spent
 
 
+def shapley(rows):
+    import shap
+
+    rows = np.array(rows)
+
+    def formula(x):
+        return np.maximum(x[:, 0], x[:, 1]) * x[:, 2] + x.sum(axis=1)
+
+    masker = shap.maskers.Independent(rows, max_samples=len(rows))
+    return timed(lambda: shap.Explainer(formula, masker, seed=0)(rows[:1]).values[0])
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     job, arguments = pickle.loads((path := Path(sys.argv[1])).read_bytes())

@@ -16,6 +16,8 @@ _NARROWEST, _WIDEST = 7, 100
 _BEST_DOTS, _MOST_PIXELS, _LONGEST_SIDE = 300, 25_000_000, 30_000
 #: Only a longer word, which no line could hold, is ever broken.
 LONGEST_WORD = 48
+#: A value stays on the line of its equals sign.
+_WORD = re.compile(r"= \S+|\S+")
 
 
 def points_of(width: str | float | None) -> float:
@@ -57,7 +59,7 @@ def _pieces(word: str, width: int) -> Iterator[str]:
 def wrapped(text: str, width: int, most_lines: int | None = None) -> list[str]:
     """Lines of about `width` characters, broken between words. What `most_lines` leaves out becomes "…"."""
     lines: list[str] = []
-    for piece in (piece for word in text.split() for piece in _pieces(word, width)):
+    for piece in (piece for word in _WORD.findall(text) for piece in _pieces(word, width)):
         if lines and display_width(lines[-1]) + 1 + display_width(piece) <= width:
             lines[-1] += " " + piece
         elif len(lines) == most_lines:

@@ -63,11 +63,11 @@ class Among:
 
     def codes_in(self, row: int) -> dict[str, str]:
         """By input: the cells of a row that hold a code, such as ABS."""
-        spec, found = self.answerer.spec, {}
+        spec, found = self.answerer.spec, dict[str, str]()
         for name, column in zip(self.answerer.inputs.readers, self._columns, strict=True):
-            if spec.variables[name].codes and row != self._changed:
-                text = cell_text(column.cells[row]).strip()
-                found |= {name: text for code, _ in spec.variables[name].codes if key(code) == key(text) != WHOLE}
+            text = cell_text(column.cells[row]).strip()
+            if row != self._changed and any(key(code) == key(text) != WHOLE for code, _ in spec.variables[name].codes):
+                found[name] = text
         return found
 
     def reference(self, names: list[str]) -> Reference:
