@@ -14,7 +14,7 @@ from rulekit.model.steps import STEPS
 
 #: A stage may import from those before it.
 ORDER = ["diagnostics", "notes", "names", "resources", "collector", "jit", "files", "tables", "language", "model"]
-ORDER += ["inference", "analysis", "formats", "learn", "comparison", "render", "api", "estimators", "cli"]
+ORDER += ["inference", "scalar", "analysis", "formats", "learn", "comparison", "render", "api", "estimators", "cli"]
 FILES = sorted((ROOT / "rulekit").rglob("*.py"))
 SOURCES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file.read_text(encoding="utf-8")

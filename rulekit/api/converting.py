@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rulekit.api.exporting import PROGRAMS, exported
 from rulekit.diagnostics import RulekitError, Source
-from rulekit.files import PathLike, TextFile, origins_of, suffix_of, write_over
+from rulekit.files import PathLike, TextFile, check_writable, origins_of, suffix_of, write_over
 from rulekit.formats import fcl, fis, fll
 from rulekit.formats.exporting import system_of
 from rulekit.formats.importing import rules_text
@@ -21,19 +22,31 @@ TABLES = {".tex": latex_of, ".md": markdown_of}
 
 
 def convert(source: PathLike, destination: PathLike) -> list[str]:
-    """Convert between .rules, .fis, .fcl and .fll, or to tables in .tex or .md. Returns remarks on what differs.
+    """Convert between .rules, .fis, .fcl and .fll, or to code or tables. Returns remarks on what differs.
 
     Parameters
     ----------
     source
         The file to read.
     destination
-        The file to write. One that exists is backed up.
+        The file to write, which may also be .py, .c (with its header), .sql, .xlsx, .tex or .md. One that exists is
+        backed up.
     """
-    given, wanted = suffix_of(source, [".rules", *FORMATS]), suffix_of(destination, [".rules", *FORMATS, *TABLES])
-    text, remarks = convert_text(Source(TextFile.read(source).text, str(source)), given, wanted)
-    if backup := write_over(destination, text.encode(), origins_of(source)):
-        remarks.append(f"the previous text of {destination} is in {backup.name}")
+    given, wanted = (
+        suffix_of(source, [".rules", *FORMATS]),
+        suffix_of(destination, [".rules", *FORMATS, *TABLES, *PROGRAMS]),
+    )
+    read = Source(TextFile.read(source).text, str(source))
+    text, remarks = convert_text(read, given, ".rules" if wanted in PROGRAMS else wanted)
+    files = {Path(destination): text.encode()}
+    if wanted in PROGRAMS:
+        files, cautions = exported(Source(text, read.name), Path(destination))
+        remarks += cautions
+    for path in files:
+        check_writable(path, origins_of(source))
+    for path, content in files.items():
+        if backup := write_over(path, content, origins_of(source)):
+            remarks.append(f"the previous text of {path} is in {backup.name}")
     return remarks
 
 

@@ -83,10 +83,15 @@ def draw(file: str, output: str, width: str) -> None:
 
 @click.command()
 @click.argument("source", metavar="IN", callback=ending_in(".rules", ".fis", ".fcl", ".fll"))
-@click.argument("destination", metavar="OUT", callback=ending_in(".rules", ".fis", ".fcl", ".fll", ".tex", ".md"))
+@click.argument(
+    "destination",
+    metavar="OUT",
+    callback=ending_in(".rules", ".fis", ".fcl", ".fll", ".py", ".c", ".sql", ".xlsx", ".tex", ".md"),
+)
 def convert(source: str, destination: str) -> None:
-    """Convert to and from .fis, .fcl and .fll, or to tables in .tex or .md.
+    """Convert to and from .fis, .fcl and .fll, or export.
 
+    OUT may also be a program (.py, .c, .sql, .xlsx) or tables for a paper (.tex, .md).
     What the other format cannot say is refused by name.
     """
     remark(rulekit.convert(source, destination))

@@ -101,7 +101,7 @@ class Engine:
     def columns(self) -> list[AnswerColumn]:
         """Each output, followed by its support for each grade that is shown."""
         columns = []
-        for output in self.spec.outputs:
+        for output in (output for output in self.spec.outputs if output.name in self.stage_of):
             stage, name = self.stage_of[output.name], output.name
             columns.append(AnswerColumn(name, name, None))
             columns += [

@@ -39,7 +39,7 @@ class _NeurofuzzyPass(Pass):
     relative: dict[str, Floats]
 
 
-def _unhedged(condition: s.Expression) -> tuple[s.Expression, float]:
+def unhedged(condition: s.Expression) -> tuple[s.Expression, float]:
     """The condition inside any hedges that are powers, and the power that they come to."""
     power = 1.0
     while isinstance(condition, s.Logic) and condition.operator in _POWERS:
@@ -66,7 +66,7 @@ class NeurofuzzyStage(Stage):
 
     def __init__(self, spec: Spec, model: s.Model) -> None:
         super().__init__(spec, model)
-        parts = [[_unhedged(part) for part in s.conjuncts(rule.condition)] for rule in self.rules]
+        parts = [[unhedged(part) for part in s.conjuncts(rule.condition)] for rule in self.rules]
         self.conditions = Conditions(spec, [[part for part, _ in some] for some in parts])
         self.terms = self.conditions.terms
         #: The power to which each rule raises each condition.

@@ -19,9 +19,9 @@ from rulekit.jit import kernel
 #: The h above. Nothing is subtracted, so it can be so small that the error, of order h², vanishes.
 COMPLEX_STEP = 1e-100
 #: exp overflows just above 709.
-_LARGEST_EXPONENT = 700
+LARGEST_EXPONENT = 700
 #: By its definition, a spike has fallen to exp(-10) one width from its centre.
-_SPIKE_DECAY = 10
+SPIKE_DECAY = 10
 
 
 def magnitude(z: Floats) -> Floats:
@@ -45,7 +45,7 @@ def bell(x: Floats, centre: Floats, width: Floats, power: Floats) -> Floats:
 
 
 def sigmoid(x: Floats, centre: Numeric, slope: Numeric) -> Floats:
-    return 1 / (1 + np.exp(np.minimum(slope * (centre - x), _LARGEST_EXPONENT)))
+    return 1 / (1 + np.exp(np.minimum(slope * (centre - x), LARGEST_EXPONENT)))
 
 
 def s_curve(x: Floats, zero_at: Floats, one_at: Floats) -> Floats:
@@ -81,7 +81,7 @@ CURVES: dict[str, Callable[..., Floats]] = {
     "z_curve": z_curve,
     "pi_curve": lambda x, a, b, c, d: s_curve(x, a, b) * z_curve(x, c, d),
     "cosine": cosine,
-    "spike": lambda x, centre, width: np.exp(-_SPIKE_DECAY * magnitude(x - centre) / width),
+    "spike": lambda x, centre, width: np.exp(-SPIKE_DECAY * magnitude(x - centre) / width),
     "concave": concave,
     "gaussian_pair": gaussian_pair,
     "sigmoid_difference": lambda x, c1, s1, c2, s2: magnitude(sigmoid(x, c1, s1) - sigmoid(x, c2, s2)),

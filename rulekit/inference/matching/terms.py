@@ -49,7 +49,7 @@ def corners_of(variable: s.Variable) -> dict[str, tuple[float, ...]]:
     return found
 
 
-def _is_half_open(variable: s.Variable, name: str) -> bool:
+def is_half_open(variable: s.Variable, name: str) -> bool:
     """An interval leaves out its end, unless the variable's range ends there."""
     intervals = {t.name: numbers_of(c)[1] for t in variable.members if (c := shape_of(t)) and c.function == "interval"}
     if name not in intervals:
@@ -106,7 +106,7 @@ class Terms:
         self.source = np.array([spec.positions[name] for name, _ in self.leaves], dtype=np.intp)
         self._straight = self.source[: len(straight)]
         self._corners = Numbers([corner for four in straight.values() for corner in four], (-1, 4))
-        self._half_open = [_is_half_open(spec.variables[name], term) for name, term in straight]
+        self._half_open = [is_half_open(spec.variables[name], term) for name, term in straight]
         self._curves = []
         for (function, _), group in curved.items():
             first = self.index_of[next(iter(group))]

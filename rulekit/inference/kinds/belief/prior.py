@@ -65,7 +65,7 @@ class PriorStage(CumulativeStage):
     def __init__(self, spec: Spec, model: s.Model) -> None:
         super().__init__(spec, model)
         self.conclusions = {output.name: _Evidence(output, self.rules) for output in self.outputs}
-        self._asked_about = {name for name, _ in self.states}
+        self.asked_about = {name for name, _ in self.states}
 
     def method(self, output: str) -> str:
         return "evidence against the prior"
@@ -93,7 +93,7 @@ class PriorStage(CumulativeStage):
         missing = {}
         for name in self.reads[output]:
             if (absent := batch.missing(name)).any():
-                missing[name] = absent & batch.flagged(batch.bad, name) if name in self._asked_about else absent
+                missing[name] = absent & batch.flagged(batch.bad, name) if name in self.asked_about else absent
         return missing
 
     def answer_backward(self, batch: Batch, done: CumulativePass, output: s.Variable, gradients: Gradients) -> Floats:

@@ -34,7 +34,7 @@ _CONNECTIVES = Connectives(norms.PRODUCT, norms.SUM)
 #: For an array that is not needed, since a kernel cannot take None.
 _UNUSED = np.empty(0)
 #: A comparison that lacks its number is as likely to hold as not.
-_UNDECIDED_MATCH = 0.5
+UNDECIDED_MATCH = 0.5
 #: More unassigned belief than this gets a note: a half, and enough that rounding cannot tip an exact half over.
 _MOSTLY = 0.5 + 1e-9
 #: Stands for a match of 0 in logarithms and divisors. The gradient that it meets there is 0.
@@ -122,16 +122,16 @@ class BeliefStage(Stage):
         self._about = about / np.maximum(about.sum(axis=1, keepdims=True), 1)
         # `x is empty` and `x is excused` are always known.
         states = [next((p for p in s.walk(node) if isinstance(p, s.State)), None) for node in elementary]
-        self._can_be_unknown = self._about * np.array([state is None for state in states])[:, None]
-        self._tested_for_empty = {state.variable for state in states if state}
-        self._siblings = np.array([_siblings(spec.variables[name], term) for name, term in self.terms.leaves])[:, None]
+        self.can_be_unknown = self._about * np.array([state is None for state in states])[:, None]
+        self.tested_for_empty = {state.variable for state in states if state}
+        self.siblings = np.array([_siblings(spec.variables[name], term) for name, term in self.terms.leaves])[:, None]
         self._set_powers()
 
     def _set_powers(self) -> None:
         """A condition about several variables takes the mean of their powers."""
         weights = self.attributes.values
         top = weights.max(initial=0)
-        self._powers = 1 + self._about @ (weights / top - 1) if top else np.ones(len(self._about))
+        self.powers = 1 + self._about @ (weights / top - 1) if top else np.ones(len(self._about))
         self._is_raised = bool(weights.min(initial=top) < top)
 
     def tune(self, theta: Floats) -> None:
@@ -147,7 +147,7 @@ class BeliefStage(Stage):
         return output.grades
 
     @cached_property
-    def _mentions(self) -> Floats:
+    def mentions(self) -> Floats:
         """Each elementary condition's share among each rule's conditions."""
         table = np.zeros((len(self.rules), self.conditions.elementary.stop))
         for at, (rule, indices) in enumerate(zip(self.rules, self.conditions.of_rule, strict=True)):
@@ -167,8 +167,8 @@ class BeliefStage(Stage):
                 share[:] = finite_or_zero(np.maximum(1 - batch.judged[name].sum(axis=0), 0))
             if (absent := batch.missing(name)).any():
                 share[absent] = 1
-                missing[name] = absent & batch.flagged(batch.bad, name) if name in self._tested_for_empty else absent
-        return self._can_be_unknown @ shares, missing
+                missing[name] = absent & batch.flagged(batch.bad, name) if name in self.tested_for_empty else absent
+        return self.can_be_unknown @ shares, missing
 
     def _match_inputs(self, batch: Batch) -> _Inputs:
         conditions, leaves = self.conditions, len(self.terms.leaves)
@@ -177,10 +177,10 @@ class BeliefStage(Stage):
         unknown, missing = None, dict[str, Mask]()
         if lacks_input or batch.judged or self.terms.reads_outputs or conditions.elementary:
             unknown, missing = self._unknown_shares(batch)
-            matches[:leaves] = finite_or_zero(matches[:leaves]) + unknown[:leaves] / self._siblings
+            matches[:leaves] = finite_or_zero(matches[:leaves]) + unknown[:leaves] / self.siblings
             conditions.fill(conditions.elementary, matches, evaluator)
             undecided = np.isnan(matches[: len(unknown)])
-            matches[: len(unknown)][undecided], unknown[undecided] = _UNDECIDED_MATCH, 1.0
+            matches[: len(unknown)][undecided], unknown[undecided] = UNDECIDED_MATCH, 1.0
             unknown = unknown if unknown.any() else None
         return _Inputs(evaluator, unknown, missing)
 
@@ -193,9 +193,9 @@ class BeliefStage(Stage):
         matches = degrees = inputs.evaluator.matches
         compounds = None
         if self._is_raised:
-            matches[len(self._powers) :] = 0  # the compound conditions, which are not filled in yet
+            matches[len(self.powers) :] = 0  # the compound conditions, which are not filled in yet
             degrees, (places, indices, logs) = matches.copy(), inputs.logs
-            degrees.reshape(-1)[places] = np.exp(logs * self._powers[indices])
+            degrees.reshape(-1)[places] = np.exp(logs * self.powers[indices])
         if conditions.compound:
             compounds = Evaluator(batch, self.terms, degrees, _CONNECTIVES, self.theta)
             conditions.fill(conditions.compound, degrees, compounds)
@@ -209,7 +209,7 @@ class BeliefStage(Stage):
             done.firings[name] = firing = self.with_fallback(batch, output, fired)
             known = _UNUSED
             if inputs.unknown is not None:
-                known = 1 - (self._mentions @ inputs.unknown)[firing.rule, firing.row]
+                known = 1 - (self.mentions @ inputs.unknown)[firing.rule, firing.row]
             products = np.empty((batch.size, grades + evidence.EXTRA_COLUMNS))
             belief, unassigned = np.empty((grades, batch.size)), np.empty(batch.size)
             evidence.combine(*beliefs.arguments(firing, known), products, belief, unassigned)
@@ -267,7 +267,7 @@ class BeliefStage(Stage):
             if of_unknown is not None:
                 by_rule = np.zeros((len(self.rules), batch.size))
                 by_rule[firing.rule, firing.row] = of_known
-                of_unknown -= self._mentions.T @ by_rule
+                of_unknown -= self.mentions.T @ by_rule
         if needs_matches:
             self._matches_backward(batch, done, of_matches, of_unknown, gradients)
 
@@ -288,18 +288,18 @@ class BeliefStage(Stage):
     def _matches_backward(
         self, batch: Batch, done: _BeliefPass, of_matches: Floats, of_unknown: Floats | None, gradients: Gradients
     ) -> None:
-        conditions, count = self.conditions, len(self._powers)
+        conditions, count = self.conditions, len(self.powers)
         if done.compounds is not None:
             conditions.push(conditions.compound, of_matches, done.compounds, gradients)
         if self._is_raised or self.attributes.free:
             plain = np.maximum(done.evaluator.matches[:count], _LEAST_MATCH)
             pull = of_matches[:count] * done.degrees[:count]
             self._attributes_backward((pull * np.log(plain)).sum(axis=1) @ self._about, gradients)
-            of_matches[:count] = pull * self._powers[:, None] / plain
+            of_matches[:count] = pull * self.powers[:, None] / plain
         conditions.push(conditions.elementary, of_matches, done.evaluator, gradients)
         if of_unknown is not None:
-            of_unknown[: len(self._siblings)] += of_matches[: len(self._siblings)] / self._siblings
-            for name, pull in zip(self.variables, self._can_be_unknown.T @ of_unknown, strict=True):
+            of_unknown[: len(self.siblings)] += of_matches[: len(self.siblings)] / self.siblings
+            for name, pull in zip(self.variables, self.can_be_unknown.T @ of_unknown, strict=True):
                 if name in batch.unassigned:
                     gradients.unassigned[name] = gradients.unassigned.get(name, 0.0) + pull
         self.terms.backward(batch, of_matches, gradients)
@@ -322,7 +322,7 @@ class BeliefStage(Stage):
         reasons, unknown = super().reasons(done, output), done.inputs.unknown
         if unknown is None:
             return reasons
-        known = dict(zip(map(id, self.rules), (1 - self._mentions @ unknown[:, 0]).tolist(), strict=True))
+        known = dict(zip(map(id, self.rules), (1 - self.mentions @ unknown[:, 0]).tolist(), strict=True))
         return [replace(r, degrees={term: x * known[id(r.rule)] for term, x in r.degrees.items()}) for r in reasons]
 
 

@@ -89,7 +89,7 @@ class Mamdani(Shares):
         ]
         super().__init__(output, rules, norm, places)
         self.terms = Terms(spec, [(output.name, term.name) for term in self.used])
-        self._term_of_place = np.array([self.terms.index_of[output.name, name] for name, _ in place], np.intp)
+        self.term_of_place = np.array([self.terms.index_of[output.name, name] for name, _ in place], np.intp)
         self._variables = len(spec.positions)
         shapes = {self.terms.index_of[output.name, term.name]: shape_of(term) for term in self.used}
         self._curved = np.array(
@@ -135,7 +135,7 @@ class Mamdani(Shares):
         is_polynomial = is_plain and self.norm in (norms.MAX, norms.SUM, norms.BOUNDED_SUM, norms.PROBABILISTIC_SUM)
         if self._curved.any() or not is_polynomial:
             edges = self._refined(np.unique([*edges, *np.linspace(low, high, _EVEN_CELLS + 1)]))
-        cubics = self._cubics(edges)[self._term_of_place]
+        cubics = self._cubics(edges)[self.term_of_place]
         cells, places = np.nonzero(np.abs(cubics).sum(axis=2).T)
         starts = np.searchsorted(cells, np.arange(len(edges)))
         self._cells = _Cells(edges, starts, np.ascontiguousarray(places), np.ascontiguousarray(cubics[places, cells]))
@@ -219,7 +219,7 @@ class Mamdani(Shares):
         x = np.unique([*np.linspace(edges[0], edges[-1], _OUTLINE_POINTS), *edges[:: 1 + len(edges) // _OUTLINE_EDGES]])
         shapes = self.membership(x)
         clipped = np.zeros_like(shapes)
-        for index, height in zip(self._term_of_place, finite_or_zero(heights), strict=False):
+        for index, height in zip(self.term_of_place, finite_or_zero(heights), strict=False):
             clipped[index] = norms.disjoin(
                 self.norm, clipped[index], norms.conjoin(self.implication, height, shapes[index])
             )

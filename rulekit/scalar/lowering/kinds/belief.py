@@ -1,0 +1,86 @@
+"""Evidential reasoning. Its equations are in `inference/kinds/belief/`."""
+
+from dataclasses import replace
+
+from rulekit.inference.kinds.belief.stage import UNDECIDED_MATCH, BeliefStage
+from rulekit.inference.matching import norms
+from rulekit.inference.matching.expressions import Connectives
+from rulekit.inference.tolerance import TIE
+from rulekit.language import syntax as s
+from rulekit.scalar import graph as g
+from rulekit.scalar.graph import MISSING, Node
+from rulekit.scalar.lowering.answers import Model
+
+_CONNECTIVES = Connectives(norms.PRODUCT, norms.SUM)
+
+
+def _weighted(shares: list[float], numbers: list[Node]) -> Node:
+    return g.total(share * number for share, number in zip(shares, numbers, strict=True) if share)
+
+
+def _tests(model: Model, stage: BeliefStage) -> tuple[list[Node], list[Node]]:
+    """For each elementary condition: its degree, and the share of it that is unknown."""
+    shares = [
+        g.choose(model.lacking(name), 1, g.or_else(model.values[name].unassigned or g.node_of(0), 0))
+        for name in stage.variables
+    ]
+    unknown = [_weighted(row, shares) for row in stage.can_be_unknown.tolist()]
+    formulas, nodes, matches = model.formulas(_CONNECTIVES), stage.conditions.nodes, []
+    for at, (name, term) in enumerate(stage.terms.leaves):
+        found = formulas.match(name, term)
+        match = g.or_else(found, 0) + unknown[at] / int(stage.siblings[at, 0])
+        if found not in model.values[name].support:
+            model.program.names.pop(found, None)
+        matches.append(model.program.named(match, f"{name} is {term}"))
+    formulas.known |= dict(zip(nodes, matches, strict=False))
+    for at in stage.conditions.elementary:
+        match = formulas.value(nodes[at])
+        matches.append(g.or_else(match, UNDECIDED_MATCH))
+        unknown[at] = g.choose(g.lacks(match), 1, unknown[at])
+    powers = zip(matches, stage.powers.tolist(), strict=True)
+    return [x if p == 1 else g.choose(g.related(x, ">", 0), g.or_else(g.power(x, p), 0), 0) for x, p in powers], unknown
+
+
+def belief(model: Model, stage: BeliefStage) -> None:
+    (tests, unknown), compounds = _tests(model, stage), model.formulas(_CONNECTIVES)
+    compounds.known |= dict(zip(stage.conditions.nodes, tests, strict=False))
+    conditions = [*tests, *(compounds.value(stage.conditions.nodes[at]) for at in stage.conditions.compound)]
+    degrees = [
+        model.rule_named(g.product(conditions[index] for index in indices), at) if indices else g.node_of(0)
+        for at, indices in enumerate(stage.conditions.of_rule)
+    ]
+    known = [1 - _weighted(row, unknown) for row in stage.mentions.tolist()]
+    for output in stage.outputs:
+        beliefs, refused = stage.conclusions[output.name], model.refused(output, list(stage.tested_for_empty))
+        strengths, _ = model.strengths(beliefs, degrees)
+        support, unassigned = _combined(strengths, beliefs.degrees.values.tolist(), known, refused, output)
+        if output.categories:
+            value = model.classes(output, support)
+        else:
+            number = _weighted(beliefs.utilities.values.tolist(), support) + unassigned * float(beliefs.middle)
+            value = replace(model.number(output, number), support=tuple(support))
+        value = replace(value, unassigned=unassigned)
+        model.record(output, value, refused, model.only_excused(stage.reads[output.name]))
+
+
+def _combined(
+    strengths: list[Node], degrees: list[list[float]], known: list[Node], refused: Node, output: s.Variable
+) -> tuple[list[Node], Node]:
+    """Each grade's belief, and what is left over."""
+    whole, rules = g.total(strengths), zip(strengths, degrees, known, strict=True)
+    lending = [(strength / whole, own, share) for strength, own, share in rules if strength.constant != 0]
+    rests = [1 - weight * share * sum(own) for weight, own, share in lending]
+    undecided, unweighted = g.product(rests), g.product(1 - weight for weight, _, _ in lending)
+    masses = [
+        g.product(
+            rest + weight * share * own[at] if own[at] else rest
+            for rest, (weight, own, share) in zip(rests, lending, strict=True)
+        )
+        - undecided
+        for at in range(len(output.grades))
+    ]
+    scale = g.total([undecided - unweighted, *masses])
+    has_no_class = g.related(g.total(masses), "<=", scale * TIE) if output.categories else g.FALSE
+    scale = g.choose(refused | has_no_class, MISSING, scale)
+    left = (undecided - unweighted) / scale
+    return [mass / scale for mass in masses], g.choose(g.beside(left, "<=", 0, TIE), 0, left)

@@ -1,0 +1,61 @@
+"""Naive Bayes, and the neuro-fuzzy classifier."""
+
+from rulekit.inference.kinds.bayes import BayesStage
+from rulekit.inference.kinds.neurofuzzy import NeurofuzzyStage, unhedged
+from rulekit.inference.matching import norms
+from rulekit.inference.matching.expressions import Connectives
+from rulekit.language import syntax as s
+from rulekit.model.shapes import numbers_of, shape_of
+from rulekit.scalar import graph as g
+from rulekit.scalar.graph import FALSE, Node
+from rulekit.scalar.lowering.answers import Model, multiplied, normalised
+from rulekit.scalar.lowering.formulas import Formulas
+from rulekit.scalar.lowering.terms import log_gaussian
+
+#: Stands for log(0). A log firing below the second holds one, even one that hedges have halved.
+_NEVER, _SILENT_BELOW = -1e200, -1e191
+
+
+def bayes(model: Model, stage: BayesStage) -> None:
+    formulas = model.formulas(Connectives())
+    for output in stage.outputs:
+        factors = []
+        for chances in stage.chances[output.name]:
+            matches = [formulas.match(chances.name, term) for term in chances.terms]
+            rows = (zip(row, matches, strict=True) for row in chances.table.values.tolist())
+            likelihoods = (g.total(chance * match for chance, match in row if chance) for row in rows)
+            factors.append([g.choose(model.lacking(chances.name), 1, own) for own in likelihoods])
+        refused = model.refused(output)
+        value = model.classes(output, multiplied(stage.priors[output.name].values.tolist(), factors, refused))
+        model.record(output, value, refused, model.only_excused(stage.reads[output.name]), shows_rules=True)
+
+
+def _log_match(condition: s.Expression, formulas: Formulas) -> Node:
+    """0 if it is not known. A Gaussian's is exact however far out, so that a far case still gets its nearest rule."""
+    if isinstance(condition, s.Is) and len(condition.terms) == 1 and not formulas.values[condition.variable].support:
+        terms = (term for term in formulas.spec.variables[condition.variable].members if term.name in condition.terms)
+        if (shape := next(map(shape_of, terms), None)) and shape.function == "gaussian":
+            return g.or_else(log_gaussian(formulas.values[condition.variable].number, *numbers_of(shape)), 0)
+    match = g.or_else(formulas.value(condition), 1)
+    return g.or_else(g.apply("log", match), _NEVER)
+
+
+def neurofuzzy(model: Model, stage: NeurofuzzyStage) -> None:
+    formulas, logs, doubts = model.formulas(Connectives(norms.PRODUCT, norms.MAX)), [], []
+    for at, rule in enumerate(stage.rules):
+        parts = list(map(unhedged, s.conjuncts(rule.condition)))
+        logs.append(model.rule_named(g.total(power * _log_match(part, formulas) for part, power in parts), at))
+        doubts.append(g.any_of(formulas.lacks(part) for part, _ in parts) & g.related(logs[-1], ">", _SILENT_BELOW))
+    for output in stage.outputs:
+        weights = stage.conclusions[output.name]
+        own = [at for at, takes_part in enumerate(weights.takes_part.tolist()) if takes_part]
+        strongest = g.greatest([logs[at] for at in own] or [_NEVER])
+        is_silent = g.related(strongest, "<", _SILENT_BELOW)
+        relative = {at: g.choose(is_silent, 0, g.apply("exp", logs[at] - strongest)) for at in own}
+        relative |= {} if weights.fallback is None else {weights.fallback: g.choose(is_silent, 1, 0)}
+        strengths = [
+            weight * relative.get(at, g.node_of(0)) for at, weight in enumerate(weights.weights.values.tolist())
+        ]
+        support = normalised(model.heights(weights, strengths, norms.SUM), g.any_of(doubts[at] for at in own))
+        fires = [g.related(logs[at], ">", _SILENT_BELOW) if at in own else FALSE for at in range(len(logs))]
+        model.record(output, model.classes(output, support), ~is_silent, model.excused_among(output, formulas, fires))

@@ -1,0 +1,112 @@
+"""Scorecards, and belief with a prior."""
+
+import math
+from dataclasses import replace
+
+from rulekit.inference.cumulative import CumulativeStage
+from rulekit.inference.kinds.belief.prior import PriorStage
+from rulekit.inference.kinds.scorecard import LOG_ODDS_OF_A_POINT, ScorecardStage
+from rulekit.inference.matching.expressions import CANCELLED
+from rulekit.inference.tolerance import TIE
+from rulekit.language import syntax as s
+from rulekit.scalar import graph as g
+from rulekit.scalar.graph import MISSING, TRUE, Node
+from rulekit.scalar.lowering.answers import Model, multiplied
+from rulekit.scalar.lowering.terms import exp
+from rulekit.scalar.program import Value
+
+
+def _degrees(model: Model, stage: CumulativeStage) -> list[Node]:
+    """Of each rule. A test that has no value counts as 0."""
+    formulas, compounds = model.formulas(stage.connectives), model.formulas(stage.connectives)
+    compounds.known |= {test: g.or_else(formulas.value(test), 0) for test in stage.tests}
+    return [
+        model.rule_named(g.product(map(compounds.value, s.conjuncts(rule.condition))), at)
+        for at, rule in enumerate(stage.rules)
+    ]
+
+
+def scorecard(model: Model, stage: ScorecardStage) -> None:
+    degrees = _degrees(model, stage)
+    for output in stage.outputs:
+        card, (is_open, is_mixed) = stage.conclusions[output.name], _gaps(model, stage, output)
+        columns = card.weighted.T.tolist()
+
+        def points(column: list[float], is_open: Node = is_open) -> Node:
+            return g.choose(is_open, MISSING, g.total(x * own for x, own in zip(column, degrees, strict=True) if x))
+
+        if output.categories:
+            value = _odds(
+                model,
+                output,
+                [[points([b - a for a, b in zip(own, other, strict=True)]) for other in columns] for own in columns],
+            )
+        else:
+            total, size = (
+                points(columns[0]),
+                g.total(abs(x) * own for x, own in zip(columns[0], degrees, strict=True) if x),
+            )
+            is_read = not model.program.target.is_exact and any(
+                output.name in flow.inputs for flow in model.spec.flows.values()
+            )
+            value = model.number(
+                output,
+                g.choose(g.related(g.apply("abs", total), "<", size * CANCELLED), 0, total) if is_read else total,
+            )
+        needed = [name for name in stage.reads[output.name] if (name, "empty") not in stage.states]
+        model.record(output, value, TRUE, model.only_excused(needed) & ~is_mixed)
+
+
+def _odds(model: Model, output: s.Variable, leads: list[list[Node]]) -> Value:
+    """From the points by which each other class leads each class."""
+    is_exact = model.program.target.is_exact
+    if len(leads) > 2 and not is_exact:  # the first row says it all, and is less to print
+        leads = [[other - own for other in leads[0]] for own in leads[0]]
+    for name, lead in list(zip(output.categories, leads[0], strict=True))[1:]:
+        model.program.named(lead, f"{output.name} points for {name} over {output.categories[0]}")
+    if len(leads) == 2:
+        leads[1][0] = -leads[0][1]
+    support = [
+        1 / g.total(exp(lead * LOG_ODDS_OF_A_POINT, is_exact) if other != at else 1 for other, lead in enumerate(row))
+        for at, row in enumerate(leads)
+    ]
+    costs = [math.log(cost) / LOG_ODDS_OF_A_POINT for cost in output.class_costs]
+    scores = [
+        cost + (lead if at else 0 * leads[0][-1]) for at, (lead, cost) in enumerate(zip(leads[0], costs, strict=True))
+    ]
+    return model.classes(output, support, scores, len(leads) * TIE / LOG_ODDS_OF_A_POINT)
+
+
+def _gaps(model: Model, stage: ScorecardStage, output: s.Variable) -> tuple[Node, Node]:
+    """Whether some test has no value with no rule to provide for that, and whether one mixes in an excused value."""
+    formulas, undecided, mixed = model.formulas(stage.connectives), [], []
+
+    def is_provided_for(name: str) -> Node:
+        if (name, "empty") in stage.states:
+            return model.lacking(name) & ~model.values[name].bad
+        return model.values[name].excused if (name, "excused") in stage.states else g.FALSE
+
+    for test in (stage.tests[at] for at in stage.tests_of(stage.conclusions[output.name])):
+        names = s.variables_in(test)
+        is_covered = g.any_of(map(is_provided_for, names))
+        is_covered &= g.all_of(is_provided_for(name) | ~model.lacking(name) for name in names if len(names) > 1)
+        undecided.append(formulas.lacks(test) & ~is_covered)
+        mixed.append(formulas.mixed(test))
+    return model.program.named(g.any_of(undecided), f"{output.name} lacks an input"), g.any_of(mixed)
+
+
+def prior(model: Model, stage: PriorStage) -> None:
+    degrees = _degrees(model, stage)
+    for output in stage.outputs:
+        evidence, refused = (
+            stage.conclusions[output.name],
+            model.refused(output, list(stage.asked_about), has_prior=True),
+        )
+        strengths = [float(evidence.weights.values[at]) * g.least([degrees[at], 1]) for at in evidence.rules.tolist()]
+        lifts = zip(strengths, evidence.lifts.tolist(), strict=True)
+        support = multiplied(
+            evidence.prior.tolist(), [[1 + own * (lift - 1) for lift in row] for own, row in lifts], refused
+        )
+        value = model.classes(output, support)
+        value = replace(value, unassigned=g.choose(g.lacks(value.label), MISSING, 0))
+        model.record(output, value, refused, model.only_excused(stage.reads[output.name]))

@@ -1,0 +1,187 @@
+"""A Mamdani output, from the height of each of its terms.
+
+Straight terms that are clipped have an exact centroid. The area under the highest of several clipped terms is, by
+inclusion and exclusion, a signed sum over the sets of terms that overlap: their common part, clipped at their lowest
+height. The area and the moment of one shape below a height are polynomials in that height, a slab at a time.
+
+Any other outline is sampled, at as many places as it takes to follow the engine.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from rulekit.inference.batch import Floats
+from rulekit.inference.kinds.fuzzy.mamdani import Mamdani
+from rulekit.inference.matching import norms
+from rulekit.inference.tolerance import TIE
+from rulekit.model.shapes import SHAPES, extent_of, shape_of
+from rulekit.model.variables import range_of
+from rulekit.scalar import graph as g
+from rulekit.scalar.graph import Node
+from rulekit.scalar.lowering.answers import Model
+from rulekit.scalar.lowering.terms import conjoined, disjoined
+from rulekit.scalar.program import UnsayableError
+
+#: The error that is promised, as a share of the range. Sampling goes on until trials show a quarter of it at most.
+PROMISED_ERROR, _MARGIN = 1e-4, 4
+_SAMPLE_COUNTS, _TRIALS = (32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024), 600
+#: With more sets of overlapping terms, sampling is shorter.
+_MOST_OVERLAPS = 200
+#: The coefficients are worked out in floats, whose last digits are noise.
+_DIGITS = 14
+
+
+class _Shape(NamedTuple):
+    """Straight in each cell: the cells' edges, and the height just inside each end of each."""
+
+    edges: Floats
+    starts: Floats
+    ends: Floats
+
+    def width_and_moment(self, level: float) -> tuple[float, float]:
+        """Of the stretches where it is above a level."""
+        rise = self.ends - self.starts
+        crossing = np.clip(np.divide(level - self.starts, rise, out=np.zeros_like(rise), where=rise != 0), 0, 1)
+        first, last = (
+            np.where(rise > 0, crossing, 0),
+            np.where(rise < 0, crossing, 1) * ((rise != 0) | (self.starts > level)),
+        )
+        a, b = (self.edges[:-1] + np.diff(self.edges) * own for own in (first, last))
+        return float((b - a).sum()), float(((b - a) * (a + b) / 2).sum())
+
+    def slabs(self) -> Iterator[tuple[float, float, Floats, Floats]]:
+        """Each slab's foot and thickness, and the area and the moment as polynomials of the height within it."""
+        levels = np.unique(np.round([0, *self.starts, *self.ends], _DIGITS - 2))
+        for foot, top in pairwise(levels.tolist()):
+            shares = np.array([0.25, 0.5, 0.75])
+            found = np.array([self.width_and_moment(foot + (top - foot) * share) for share in shares])
+            powers = np.arange(3)
+            rates = np.linalg.solve(np.vander(shares, increasing=True), found)
+            rates[np.abs(rates) < TIE * np.abs(found).max(axis=0)] = 0
+            area, moment = (rates / ((top - foot) ** powers * (powers + 1))[:, None]).T
+            yield foot, top - foot, area, moment
+
+
+def _polynomial(height: Node, coefficients: Floats) -> Node:
+    """With no constant part."""
+    result = g.node_of(0)
+    for coefficient in coefficients[::-1].tolist():
+        result = height * (float(f"{coefficient:.{_DIGITS}g}") + result)
+    return result
+
+
+def _edges(mamdani: Mamdani) -> Floats:
+    low, high = range_of(mamdani.output) or (0.0, 1.0)
+    return np.unique(np.clip([low, high, *(x for term in mamdani.output.members for x in extent_of(term))], low, high))
+
+
+def _straight_shapes(mamdani: Mamdani) -> list[_Shape]:
+    """One for each term, with cells in which no two cross."""
+
+    def ends_in(edges: Floats) -> tuple[Floats, Floats]:
+        early, late = (mamdani.membership(edges[:-1] + np.diff(edges) * share) for share in (0.25, 0.75))
+        return 1.5 * early - 0.5 * late, 1.5 * late - 0.5 * early
+
+    edges = _edges(mamdani)
+    starts, ends = ends_in(edges)
+    before, after = starts[:, None] - starts, ends[:, None] - ends
+    crosses = (before * after < 0) & (np.minimum(np.abs(before), np.abs(after)) > TIE)
+    cells = np.nonzero(crosses)[2]
+    edges = np.unique([*edges, *(edges[cells] + np.diff(edges)[cells] * before[crosses] / (before - after)[crosses])])
+    return [_Shape(edges, *(np.where(own > TIE, own, 0) for own in pair)) for pair in zip(*ends_in(edges), strict=True)]
+
+
+def _overlaps(shapes: Sequence[_Shape]) -> list[tuple[int, ...]] | None:
+    """The sets of them that have some area in common. None if there are too many."""
+    found: set[tuple[int, ...]] = set()
+    for is_alive in np.array([shape.starts + shape.ends > 0 for shape in shapes]).T:
+        alive = np.flatnonzero(is_alive).tolist()
+        if 2 ** len(alive) > _MOST_OVERLAPS:
+            return None
+        found.update(own for size in range(len(alive)) for own in combinations(alive, size + 1))
+    return sorted(found, key=lambda own: (len(own), own)) if len(found) <= _MOST_OVERLAPS else None
+
+
+def _exact(mamdani: Mamdani, heights: list[Node]) -> Node | None:
+    is_straight = all((shape := shape_of(term)) and SHAPES[shape.function].straight for term in mamdani.used)
+    is_clipped = mamdani.implication == norms.MIN and mamdani.norm in (norms.MAX, norms.SUM)
+    if not is_straight or not (is_clipped or (mamdani.implication, mamdani.norm) == (norms.PRODUCT, norms.SUM)):
+        return None
+    of_terms = _straight_shapes(mamdani)
+    shapes = [of_terms[term] for term in mamdani.term_of_place.tolist()]
+    if (sets := _overlaps(shapes) if mamdani.norm == norms.MAX else [(at,) for at in range(len(shapes))]) is None:
+        return None
+    areas, moments, origin = [], [], float(shapes[0].edges[0]) if shapes else 0.0
+    for places in sets:
+        starts, ends = (np.min([shapes[at][side] for at in places], axis=0) for side in (1, 2))
+        height, sign = g.least(heights[at] for at in places), 1 if len(places) % 2 else -1
+        slabs = list(_Shape(shapes[0].edges - origin, starts, ends).slabs())
+        for foot, thickness, area, moment in slabs:
+            within = g.clamped(height - foot, 0, thickness) if thickness < 1 or mamdani.norm == norms.SUM else height
+            within, scale = (within, g.node_of(1)) if is_clipped else (g.node_of(thickness), height)
+            areas.append(scale * _polynomial(within, sign * area))
+            moments.append(scale * _polynomial(within, sign * moment))
+    return origin + g.total(moments) / g.total(areas)
+
+
+def _samples(edges: Floats, count: int) -> tuple[Floats, Floats]:
+    """About so many places, two Gauss-Legendre nodes to a stretch, and the width that each stands for."""
+    parts = [np.linspace(a, b, 1 + max(1, round(count / 2 * (b - a) / np.ptp(edges)))) for a, b in pairwise(edges)]
+    cuts = np.unique(np.concatenate(parts))
+    nodes, _ = np.polynomial.legendre.leggauss(2)
+    return (cuts[:-1, None] + np.diff(cuts)[:, None] * (nodes + 1) / 2).ravel(), np.repeat(np.diff(cuts) / 2, 2)
+
+
+def _trial_heights(count: int) -> Floats:
+    """Some of the terms at a time, at ordinary heights and at tiny ones."""
+    random = np.random.default_rng(0)
+    heights = random.random((count, _TRIALS)) ** random.choice([1, 1, 3, 8], _TRIALS)
+    return heights * (
+        random.random((count, _TRIALS)) < random.choice([min(1, 1.5 / count), min(1, 4 / count)], _TRIALS)
+    )
+
+
+def _sampled(model: Model, mamdani: Mamdani, heights: list[Node]) -> Node:
+    edges, tried, name = _edges(mamdani), _trial_heights(len(heights)), mamdani.output.name
+    with np.errstate(all="ignore"):
+        expected = mamdani.defuzzify(tried)
+        for count in _SAMPLE_COUNTS:
+            places, widths = _samples(edges, count)
+            shapes, outline = mamdani.membership(places)[mamdani.term_of_place], np.zeros((_TRIALS, len(places)))
+            for height, shape in zip(tried, shapes, strict=False):
+                outline = norms.disjoin(
+                    mamdani.norm, outline, norms.conjoin(mamdani.implication, height[:, None], shape)
+                )
+            misses = np.abs(outline @ (widths * places) / (outline @ widths) - expected)[~np.isnan(expected)]
+            if (misses <= PROMISED_ERROR / _MARGIN * np.ptp(edges)).all():
+                break
+        else:
+            problem = f"the centroid of {name} cannot be sampled to within {PROMISED_ERROR:g} of its range"
+            raise UnsayableError(mamdani.output, problem, "straight terms with min and max are exported exactly")
+    model.program.cautions.append(
+        f"{name} is sampled at {len(places)} places, to within {PROMISED_ERROR:g} of its range"
+    )
+    levels = []
+    for column in shapes.T.tolist():
+        pairs = zip(heights, column, strict=False)
+        levels.append(
+            disjoined(mamdani.norm, [conjoined(mamdani.implication, [h, g.node_of(x)]) for h, x in pairs if x])
+        )
+    moment = g.total(level * x for level, x in zip(levels, (widths * places).tolist(), strict=True))
+    return moment / g.total(level * x for level, x in zip(levels, widths.tolist(), strict=True))
+
+
+def defuzzified(model: Model, mamdani: Mamdani, heights: list[Node]) -> Node:
+    name, terms = mamdani.output.name, [term for _, term in mamdani.terms.leaves]
+    if mamdani.method != "centroid":
+        problem = f"{name} is defuzzified by {mamdani.method}, and only a centroid can be exported"
+        raise UnsayableError(model.stage.model, problem, "use the centroid, or convert to .fll")
+    for height, term in zip(heights, mamdani.term_of_place.tolist(), strict=False):
+        model.program.named(height, f"{name} height of {terms[term]}")
+    exact = _exact(mamdani, heights)
+    if exact is None and model.program.target.is_exact:
+        raise UnsayableError(mamdani.output, f"the centroid of {name} has no exact formula")
+    return _sampled(model, mamdani, heights) if exact is None else exact

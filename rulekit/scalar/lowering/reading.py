@@ -1,0 +1,187 @@
+"""From an input's cell to its value: codes, categories, ranges, defaults and times."""
+
+import math
+from collections import defaultdict
+
+from rulekit.inference.reading.cells import NO_VALUE, CellReader, Reading
+from rulekit.language import syntax as s
+from rulekit.model.variables import WHOLE, category_numbers
+from rulekit.names import DATE, PLAIN_NUMBER, SECONDS_IN, key
+from rulekit.scalar import graph as g
+from rulekit.scalar.graph import FALSE, MISSING, Node
+from rulekit.scalar.lowering.calendar import days_from
+from rulekit.scalar.program import Cells, Program, UnsayableError, Value
+from rulekit.tables.notation import Notation
+
+#: A spreadsheet counts days from the end of 1899, and a rule base from the start of 1970.
+_SHEET_EPOCH = 25569
+
+
+def labels_of(variable: s.Variable) -> list[Node]:
+    return [g.label(variable.name, at, text) for at, text in enumerate(variable.categories)]
+
+
+def number_of(variable: s.Variable, label: Node) -> Node:
+    """What a class counts as in a formula."""
+    pairs = zip(labels_of(variable), category_numbers(variable), strict=True)
+    return g.cases((g.related(label, "=", own), number) for own, number in pairs)
+
+
+def named_values(reader: CellReader) -> dict[str, Reading]:
+    """What each word that the input knows is read as. A term counts only if its number says the same as its name."""
+    variable = reader.variable
+    are_points = not variable.categories and all(isinstance(term.definition, float) for term in variable.members)
+    terms = variable.term_names if are_points else variable.categories
+    words = [
+        *(term for term in terms if not ((are_points or variable.cuts) and PLAIN_NUMBER.fullmatch(term))),
+        *NO_VALUE,
+    ]
+    words += [code for code, _ in variable.codes if key(code) != WHOLE]
+    found = {word: reader.read(word, Notation()) for word in ("", *sorted(words))}
+    for word, reading in found.items():
+        if reading.judged and not are_points:
+            what = f'"{word}"' if word else "an empty cell"
+            problem = f"{variable.name} reads {what} as a term that is no single number, and an export has only numbers"
+            raise UnsayableError(variable, problem, "give a number in its place")
+    return found
+
+
+def read(program: Program, name: str) -> Value:
+    variable, reader = program.spec.variables[name], CellReader(program.spec, name)
+    if program.target.cells is Cells.ANY:
+        return _any_value(variable, reader)
+    words, cell = named_values(reader), g.make("cell", detail=name, may_lack=True)
+    if program.target.cells is Cells.NUMBERS:
+        number, meanings = g.make("number_in", cell, may_lack=True), _by_number(cell, variable, words)
+    else:
+        text = program.named(g.make("text_in", cell, sort="text", may_lack=False), f"{name} text")
+        number, meanings = _parsed(text, variable, program.target.cells), _by_text(text, words)
+    is_known = g.any_of(truth for truth, _ in meanings)
+    if variable.categories and not variable.cuts:  # or else its words are all that it takes
+        rest = _as_node(reader.read("\0", Notation()), variable) if variable.other or reader.takes_any_text else MISSING
+    elif reader.takes_any_text:
+        rest = g.node_of(reader.read("\0", Notation()).number)
+    else:
+        rest = _within_limits(number, variable)
+    value = g.cases([(truth, _as_node(reading, variable)) for truth, reading in meanings], rest)
+    excused = g.any_of(truth for truth, reading in meanings if reading.excused)
+    is_bad = g.any_of(truth for truth, reading in meanings if math.isnan(reading.number) and reading.note)
+    is_other_empty = variable.other is not None and variable.categories and not variable.cuts
+    is_bad |= FALSE if is_other_empty else ~is_known & g.lacks(value)
+    program.named(value, name)
+    program.named(excused, f"{name} is excused")
+    if not variable.categories:
+        return Value(value, excused=excused, bad=is_bad)
+    return Value(number_of(variable, value), value, excused, is_bad)
+
+
+def _as_node(reading: Reading, variable: s.Variable) -> Node:
+    if variable.categories and reading.number in category_numbers(variable):
+        return labels_of(variable)[category_numbers(variable).index(reading.number)]
+    return MISSING if variable.categories else g.node_of(reading.number)
+
+
+def _meaning(reading: Reading) -> tuple[str, bool, bool]:
+    return repr(reading.number), reading.excused, math.isnan(reading.number) and reading.note is not None
+
+
+def _by_text(text: Node, words: dict[str, Reading]) -> list[tuple[Node, Reading]]:
+    """Words that mean the same share a test. Those that mean what any unknown word does still need theirs."""
+    groups: dict[object, list[str]] = defaultdict(list)
+    for word, reading in words.items():
+        groups[_meaning(reading)].append(word)
+    found = []
+    for own in groups.values():
+        numbers = [g.related(_number_in(text), "=", float(word)) for word in own if PLAIN_NUMBER.fullmatch(word)]
+        spelled = tuple(word for word in own if not PLAIN_NUMBER.fullmatch(word))
+        says = g.make("says", text, detail=spelled, sort="truth") if spelled else FALSE
+        found.append((g.any_of([says, *numbers]), words[own[0]]))
+    return found
+
+
+def _by_number(cell: Node, variable: s.Variable, words: dict[str, Reading]) -> list[tuple[Node, Reading]]:
+    number = g.make("number_in", cell, may_lack=True)
+    found = [(g.make("is_empty", cell, sort="truth"), words[""])]
+    if any(reading.excused for reading in words.values()):
+        found.append((g.make("is_excused", cell, sort="truth"), Reading(excused=True)))
+    found += [(g.related(number, "=", float(w)), own) for w, own in words.items() if PLAIN_NUMBER.fullmatch(w)]
+    return found + [(g.related(number, "=", x), Reading(x)) for x in category_numbers(variable) if not variable.cuts]
+
+
+def _number_in(text: Node) -> Node:
+    return g.make("number_in", text, may_lack=True)
+
+
+def _piece(text: Node, start: int, stop: int | None) -> Node:
+    """As a slice in Python."""
+    return g.make("piece", text, detail=(start, stop), sort="text")
+
+
+def _says(text: Node, *words: str) -> Node:
+    return g.make("says", text, detail=words, sort="truth")
+
+
+def _parsed(text: Node, variable: s.Variable, cells: Cells) -> Node:
+    if variable.unit is None:
+        return _number_in(text)
+    if variable.unit != DATE:
+        hours, minutes, seconds = (_number_in(_piece(text, *ends)) for ends in ((0, -6), (-5, -3), (-2, None)))
+        is_time = _says(_piece(text, -6, -5), ":") & _says(_piece(text, -3, -2), ":")
+        is_time &= g.related(minutes, "<", 60) & g.related(seconds, "<", 60)
+        size = (3600 * g.apply("abs", hours) + 60 * minutes + seconds) / SECONDS_IN[variable.unit]
+        return g.cases([(is_time & _says(_piece(text, 0, 1), "-"), -size), (is_time, size)], _number_in(text))
+    counted = _number_in(text) - _SHEET_EPOCH if cells is Cells.SHEET else MISSING
+    return g.or_else(_date_in(text), counted)
+
+
+def _date_in(text: Node) -> Node:
+    """Only as 2026-03-01, perhaps with 23:59 or 23:59:30."""
+    year, month, day, *clock = (_number_in(_piece(text, at - (4 if at == 4 else 2), at)) for at in range(4, 20, 3))
+    hour, minute, second = (
+        g.choose(_says(_piece(text, at, at + 1), ""), 0, own) for at, own in zip((10, 10, 16), clock, strict=True)
+    )
+    days, following = days_from(year, month, day), days_from(year, month + 1, g.node_of(1))
+    marks = [(4, "-"), (7, "-"), (13, ":", ""), (16, ":", ""), (19, "")]
+    is_date = g.all_of(_says(_piece(text, int(at), int(at) + 1), *map(str, signs)) for at, *signs in marks)
+    limits = ((month, 1, 12), (day, 1, 31), (hour, 0, 23), (minute, 0, 59), (second, 0, 59))
+    is_date &= g.all_of(g.related(own, ">=", low) & g.related(own, "<=", high) for own, low, high in limits)
+    seconds = days * SECONDS_IN["days"] + 3600 * hour + 60 * minute + second
+    return g.choose(is_date & g.related(days, "<", following), seconds / SECONDS_IN["days"], MISSING)
+
+
+def _within_limits(number: Node, variable: s.Variable) -> Node:
+    low, high = variable.between or (-math.inf, math.inf)
+    is_within = g.beside(number, ">=", low) & g.beside(number, "<=", high)
+    if variable.cuts:
+        *lower, top = labels_of(variable)
+        bands = ((g.beside(number, "<", cut), own) for cut, own in zip(variable.cuts, lower, strict=True))
+        return g.cases([(~is_within, MISSING), *bands], top)
+    return g.choose(is_within, g.clamped(number, low, high), MISSING) if variable.between else number
+
+
+def _any_value(variable: s.Variable, reader: CellReader) -> Value:
+    """For proofs. The input is a free number within its limits, or the place of a class in their order."""
+    readings = named_values(reader).values()
+    can_be_excused = any(reading.excused for reading in readings)
+    may_lack = can_be_excused or any(math.isnan(own.number) and own.note is None for own in readings)
+    numbers = [own.number for own in readings if not math.isnan(own.number)]
+    low, high = variable.between or (-math.inf, math.inf)
+    limits = (0, len(variable.categories) - 1) if variable.categories else (min([low, *numbers]), max([high, *numbers]))
+    free = g.make(
+        "free", detail=(variable.name, *map(float, limits), bool(variable.categories), may_lack), may_lack=may_lack
+    )
+    is_only_excused = variable.default is not None and can_be_excused
+    flag = (
+        g.TRUE if is_only_excused else g.make("flag", detail=variable.name, sort="truth") if can_be_excused else FALSE
+    )
+    if not variable.categories:
+        return Value(free, excused=g.lacks(free) & flag)
+    labels = labels_of(variable)
+    label = g.cases((g.related(free, "=", place), labels[at]) for place, at in enumerate(rising_order(variable)))
+    return Value(number_of(variable, label), label, g.lacks(free) & flag)
+
+
+def rising_order(variable: s.Variable) -> list[int]:
+    """The positions of its classes, from the one that `rises with` takes as the lowest."""
+    numbers = category_numbers(variable)
+    return sorted(range(len(numbers)), key=lambda at: at if variable.is_ordered else numbers[at])

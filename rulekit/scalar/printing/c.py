@@ -1,0 +1,208 @@
+"""The graph as C99, with its header. A missing value is NaN in it, and a class is its position."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+from rulekit.diagnostics import Source
+from rulekit.language import syntax as s
+from rulekit.model.variables import category_numbers
+from rulekit.names import DATE, brief, number_text
+from rulekit.scalar.graph import Node, branches_of
+from rulekit.scalar.lowering.averages import Average
+from rulekit.scalar.printing.code import folded, helpers_for
+from rulekit.scalar.printing.expressions import TOLERANCE, Binding, Printer, Text
+from rulekit.scalar.printing.steps import Identifiers, Step, one_line
+from rulekit.scalar.program import Cells, Program, Target
+
+TARGET = Target(Cells.NUMBERS)
+#: The words of C and of C++, and what a step must not hide: the parameters, and the functions and macros in use.
+_RESERVED = """auto break case char const continue default do double else enum extern float for goto if inline int long
+    register restrict return short signed sizeof static struct switch typedef union unsigned void volatile while asm
+    typeof bool true false and or not xor catch class delete explicit export friend namespace new operator private
+    protected public template this throw try using virtual linux unix errno complex i386 null nan infinity in out
+    isnan isinf isfinite signbit fabs floor ceil round exp log log10 sqrt sin cos tan tanh asin acos atan atan2""".split()  # noqa: SIM905
+_INDENT = "    "
+
+
+def _comment(text: str) -> str:
+    return "/* " + re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", one_line(text)) + " */"
+
+
+def _string(text: str) -> str:
+    return (
+        '"' + "".join(chr(x) if 32 <= x < 127 and chr(x) not in '"\\?' else f"\\{x:03o}" for x in text.encode()) + '"'
+    )
+
+
+def _plain(title: str) -> str:
+    """Macros are in capitals, and the helpers start with rk."""
+    return re.sub("^rk", "x_rk", title.lower())
+
+
+class _C(Printer):
+    AND, OR, TRUE, FALSE = " && ", " || ", "1", "0"
+
+    def __init__(self, program: Program, source: Source, name: str) -> None:
+        super().__init__(program, source)
+        variables = [self.spec.variables[own] for own in program.values]
+        self.givens = [v for v in variables if not v.is_output or v.name in self.spec.cohorts]
+        self.prefix, self.calls, self._locals = (
+            Identifiers(_RESERVED).new(_plain(name)),
+            set[str](),
+            Identifiers(_RESERVED),
+        )
+        inputs, outputs = Identifiers(_RESERVED), Identifiers(_RESERVED)
+        self.fields = {variable.name: inputs.new(_plain(variable.name)) for variable in self.givens}
+        self.answers = {column: outputs.new(_plain(column)) for column in program.columns}
+        constants = Identifiers([f"{self.prefix}_{own}" for own in ("empty", "excused", "none", "h")])
+        self.classes = {
+            v.name: [constants.new(f"{self.prefix} {v.name} {own}").upper() for own in v.categories]
+            for v in variables
+            if v.categories
+        }
+
+    def literal(self, number: float) -> str:
+        text = super().literal(number)
+        return text if re.search("[.e]", text) else f"{text}.0"
+
+    def _helper(self, name: str, arguments: str) -> Text:
+        self.calls.add(f"rk_{name}")
+        return Text(f"rk_{name}({arguments})")
+
+    def call(self, function: str, operands: Sequence[Node]) -> Text:
+        if function in ("min", "max"):
+            return Text(reduce(lambda a, b: self._helper(function, f"{a}, {b}").text, map(self.text, operands)))
+        if function in ("divide", "power", "clamp", "or_else", "tidy", "number_in"):
+            return self._helper(function, self.listed(operands))
+        text = f"{ {'abs': 'fabs', 'nearest': 'round'}.get(function, function) }({self.listed(operands)})"
+        return self._helper("finite", text) if function in ("log", "log10") else Text(text)
+
+    def _missing(self, _: Node) -> Text:
+        return Text("NAN")
+
+    def _label(self, node: Node) -> Text:
+        return Text(self.classes[node.detail[0]][node.detail[1]])
+
+    def _cell(self, node: Node) -> Text:
+        return Text(f"in->{self.fields[node.detail]}")
+
+    def _is_empty(self, node: Node) -> Text:
+        return Text(f"isnan({self.listed(node.operands)})")
+
+    def _is_excused(self, node: Node) -> Text:
+        return Text(f"{self.listed(node.operands)} == {self.prefix.upper()}_EXCUSED", Binding.TEST)
+
+    _lacks = _is_empty
+
+    def _not(self, node: Node) -> Text:
+        return Text(f"!{self.text(node.operands[0], Binding.ATOM)}", Binding.SIGN)
+
+    def _branches(self, node: Node) -> list[str]:
+        branches, last = branches_of(node)
+        return [
+            *(f"{self.text(truth, Binding.OR)} ? {self.text(value, Binding.OR)} :" for truth, value in branches),
+            self.text(last),
+        ]
+
+    def _cases(self, node: Node) -> Text:
+        return Text(" ".join(self._branches(node)), Binding.CHOICE)
+
+    def _average(self, node: Node) -> Text:
+        function, count, values, weights, excused = Average.of(node)
+        arrays = (
+            f"(const {kind}[]){{{self.listed(own)}}}"
+            for kind, own in (("double", values), ("double", weights), ("int", excused))
+        )
+        return self._helper(function, ", ".join([*[str(count)] * (function != "median"), str(len(values)), *arrays]))
+
+    def statement(self, step: Step) -> Iterator[str]:
+        node, name = step.node, self._locals.new(_plain(step.title))
+        yield from ["", *(_INDENT + _comment(remark) for remark in step.remarks)] if step.remarks else []
+        start = f"const {'int' if node.sort == 'truth' else 'double'} {name} ="
+        if node.op == "cases" and len(node.operands) > 3:
+            *branches, last = self._branches(node)
+            yield from (
+                _INDENT + start,
+                *(line for own in (*branches, f"{last};") for line in folded(own, 2 * _INDENT)),
+            )
+        else:
+            first, *rest = folded(f"{start} {self.written(node).text};", 2 * _INDENT)
+            yield from (first.removeprefix(_INDENT), *rest)
+        self.names[node] = name
+
+    def result(self, column: str, node: Node) -> str:
+        text, none = self.text(node, Binding.OR), "NAN"
+        if column in self.classes:
+            none = f"{self.prefix.upper()}_NONE"
+            text = f"isnan((double){text}) ? {none} : (int){text}"
+        skipped = f"{self.text(self.program.skipped)} ? {none} : " if self.program.skipped.op != "false" else ""
+        return f"{_INDENT}out->{self.answers[column]} = {skipped}{text};"
+
+
+def _described(variable: s.Variable) -> str:
+    if variable.categories and not variable.cuts:
+        pairs = zip(variable.categories, map(number_text, category_numbers(variable)), strict=True)
+        return ", ".join(number if own == number else f"{number} for {own}" for own, number in pairs)
+    unit = "days since 1970-01-01" if variable.unit == DATE else variable.unit
+    return ", ".join(filter(None, [variable.between and " to ".join(map(brief, variable.between)), unit])) or "a number"
+
+
+def _header(printer: _C, origin: str) -> list[str]:
+    name, macro, spec = printer.prefix, printer.prefix.upper(), printer.spec
+    lines = [_comment(origin), f"#ifndef {macro}_H", f"#define {macro}_H", "", "#include <math.h>", ""]
+    lines += ["#ifdef __cplusplus", 'extern "C" {', "#endif", ""]
+    lines += [
+        "/* For an input whose cell is empty, or excused. */",
+        f"#define {macro}_EMPTY NAN",
+        f"#define {macro}_EXCUSED (-INFINITY)",
+    ]
+    lines += ["/* For a class that has no answer. A number that has none is NAN. */", f"#define {macro}_NONE (-1)", ""]
+    for variable, constants in printer.classes.items():
+        lines += ["enum {", *folded(", ".join(constants), _INDENT), "};"]
+        lines += (
+            [f"extern const char *const {name}_{printer.answers[variable]}_names[{len(constants)}];"]
+            if variable in printer.answers
+            else []
+        )
+    fields = [
+        f"{_INDENT}double {printer.fields[v.name]}; {_comment(f'{v.name}: {_described(v)}')}" for v in printer.givens
+    ]
+    lines += [
+        "",
+        "typedef struct {",
+        *(fields or [f"{_INDENT}char unused;"]),
+        f"}} {name}_case;",
+        "",
+        "typedef struct {",
+    ]
+    for column, field in printer.answers.items():
+        is_class = column in spec.variables and spec.variables[column].categories
+        lines.append(
+            f"{_INDENT}{'int' if is_class else 'double'} {field};" + f" {_comment(column)}" * (field != column)
+        )
+    lines += [f"}} {name}_answers;", "", f"void {name}_answer(const {name}_case *in, {name}_answers *out);", ""]
+    return [*lines, "#ifdef __cplusplus", "}", "#endif", "", "#endif"]
+
+
+def c_of(program: Program, source: Source, origin: str, name: str) -> tuple[str, str]:
+    """The source, and the header that it includes as `name`.h."""
+    printer = _C(program, source, name)
+    body = [line for step in printer.steps for line in printer.statement(step)]
+    results = [printer.result(column, node) for column, node in program.columns.items()]
+    notes = (origin, f"{TOLERANCE} Do not compile with -ffast-math, which ignores NAN.", *program.cautions)
+    names = [
+        f"const char *const {printer.prefix}_{printer.answers[own]}_names[{len(classes)}] = "
+        f"{{{', '.join(map(_string, program.spec.variables[own].categories))}}};"
+        for own, classes in printer.classes.items()
+        if own in printer.answers
+    ]
+    opening = f"void {printer.prefix}_answer(const {printer.prefix}_case *in, {printer.prefix}_answers *out)"
+    function = [opening, "{", *[f"{_INDENT}(void)in;"] * (not printer.givens), *body, "", *results, "}"]
+    parts = [
+        [*map(_comment, notes), f'#include "{name}.h"'],
+        names,
+        *([own] for own in helpers_for(printer.calls, "helpers.c.txt")),
+        function,
+    ]
+    return "\n\n".join("\n".join(part) for part in parts if part) + "\n", "\n".join(_header(printer, origin)) + "\n"

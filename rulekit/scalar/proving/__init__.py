@@ -1,0 +1,1 @@
+"""Reasoning on the graph, in exact arithmetic: ranges, directions, and a solver for what those leave open."""
