@@ -1,259 +1,214 @@
-"""The graph as a workbook of live formulas, with a row for each case and a column for each step.
-
-A missing value is "" in a cell, and an error inside a formula. Only functions that Excel and LibreOffice share are used.
-"""
+"""The graph as a workbook of live formulas, with a row for each case and a column for each step."""
 
 import io
-from collections.abc import Iterable, Sequence
+import re
+from typing import NamedTuple
 
-import xlsxwriter
+from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name
+from xlsxwriter.worksheet import Worksheet
 
 from rulekit.diagnostics import Source, printable
 from rulekit.language import syntax as s
+from rulekit.language import write
+from rulekit.model.percentages import whole_of
 from rulekit.names import DATE, key, unique
-from rulekit.scalar.graph import FALSE, MISSING, Node, branches_of, in_order
-from rulekit.scalar.printing.expressions import TOLERANCE, Binding, Printer, Text
-from rulekit.scalar.printing.steps import Step
+from rulekit.scalar.graph import FALSE, Node, in_order
+from rulekit.scalar.printing.columns import ELSEWHERE, too_large
+from rulekit.scalar.printing.excel_formulas import ROW, ExcelPrinter
+from rulekit.scalar.printing.expressions import TOLERANCE
+from rulekit.scalar.printing.steps import Step, one_line
 from rulekit.scalar.program import Cells, Program, Target, UnsayableError
 
 TARGET = Target(Cells.SHEET, has_table=True, has_loops=False)
-#: Excel's limits: columns, and the characters of a formula and of a string in one.
-_MOST_COLUMNS, _LONGEST_FORMULA, _LONGEST_STRING = 16384, 8000, 255
+#: Excel's limits: columns, the last row, and the characters of a formula and of a drop-down list.
+_MOST_COLUMNS, _LAST_ROW, _LONGEST_FORMULA, _LONGEST_LIST = 16384, 1_048_576, 8192, 255
 #: The rows that are ready, as far as they make no more formulas than this.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_FORMULAS = 500, 20, 150_000
-#: Stands for the row's number in a formula. No text of a user's has it.
-_ROW = "\0"
-_FORMS = {
-    "floor": "INT({0})",
-    "ceil": "(-INT(-({0})))",
-    "nearest": "ROUND({0}, 0)",
-    "tidy": "IF(ABS({0}) < 1E-290, {0}, ROUND({0}, 11 - INT(LOG10(ABS({0})))))",
-    "exp": "IF({0} + 0 < -700, 0, EXP({0}))",
-    "log": "LN({0})",
-    "atan2": "IF(AND({0} = 0, {1} = 0), 0, ATAN2({1}, {0}))",
-    "power": "IF(AND({0} = 0, {1} = 0), 1, IF(AND({0} < 0, {1} <> INT({1})), NA(), POWER({0}, {1})))",
-    "text_in": 'IFERROR(SUBSTITUTE(LOWER(TRIM({0})), " ", "_"), "#error")',
-}
+_YELLOW, _BLUE, _GREY, _RED = "#fff2cc", "#dbe7f3", "#e7e9ec", "#f8c9c4"
+#: In characters, and for notes in pixels.
+_COLUMN_WIDTH, _PAGE_WIDTH, _NOTE_WIDTH, _NOTE_LINE = 13, 125, 520, 18
+_NOTE_CHARACTERS = 80
 
 
-def _string(text: str) -> str:
-    pieces = (printable(text)[at : at + _LONGEST_STRING // 2] for at in range(0, len(text) or 1, _LONGEST_STRING // 2))
-    joined = " & ".join('"' + piece.replace('"', '""') + '"' for piece in pieces)
-    return f"({joined})" if len(text) > _LONGEST_STRING // 2 else joined
+class _Column(NamedTuple):
+    heading: str
+    colour: str
+    remarks: list[str]
+    #: Empty for what is typed in.
+    formula: str = ""
 
 
-class _Excel(Printer):
-    EQUALS, TRUE, FALSE = "=", "TRUE", "FALSE"
+def _length(formula: str) -> int:
+    """As Excel counts it, and in whichever row it is copied to."""
+    return len(formula.replace(ROW, str(_LAST_ROW)).encode("utf-16-le")) // 2
+
+
+class _Layout:
+    """From left to right: a name, the inputs, the answers, whether the row is a case, and the working."""
 
     def __init__(self, program: Program, source: Source) -> None:
-        super().__init__(program, source)
-        #: The letters of each input's column, and the values that the branch in hand knows to be there.
-        self.cells, self._present = dict[str, str](), set[Node]()
+        self.program, self._printer = program, ExcelPrinter(program, source)
+        self.inputs = [variable for variable in program.spec.inputs if variable.name in program.values]
+        #: What decides on skipping, and so is worked out in skipped rows too.
+        self._before_skipping = set(in_order([program.skipped]))
+        working = {step.node: step for step in self._printer.steps}
+        self._taken = {key(name) for name in (*(variable.name for variable in self.inputs), *program.columns)}
+        # An answer's column holds its last step, unless another answer's has it already.
+        answers = {
+            name: None if node in self._before_skipping else working.pop(node, None)
+            for name, node in program.columns.items()
+        }
+        self.first_working = 1 + len(self.inputs) + len(answers)
+        if (width := self.first_working + 1 + len(working)) > _MOST_COLUMNS:
+            raise too_large(program, f"this needs {width:,} columns, and a workbook has {_MOST_COLUMNS:,}")
+        self._printer.cells = {variable.name: xl_col_to_name(at) for at, variable in enumerate(self.inputs, 1)}
+        places = enumerate([*answers.values(), None, *working.values()], 1 + len(self.inputs))
+        self._printer.names = {step.node: f"${xl_col_to_name(at)}{ROW}" for at, step in places if step}
+        self._is_used = f"COUNTA($A{ROW}:${xl_col_to_name(len(self.inputs))}{ROW}) > 0"
+        self._is_case = f"${xl_col_to_name(self.first_working)}{ROW}"
+        self.columns = [
+            _Column(self._new_heading("name"), _YELLOW, ["Any name for the case. No formula reads it."]),
+            *(
+                _Column(own.name, _YELLOW, list(map(one_line, write.statement(own).splitlines())))
+                for own in self.inputs
+            ),
+            *(self._answer(name, step) for name, step in answers.items()),
+            self._case_column(),
+            *map(self._working, working.values()),
+        ]
 
-    def needs_name(self, node: Node) -> Iterable[Node]:
-        repeats = _FORMS.get(node.op, "").count("{0}") > 1 or node.op in ("says", "piece", "all", "number_in")
-        return node.operands if repeats else ()
+    def _new_heading(self, title: str) -> str:
+        heading = f"{title} as read" if key(title) in self._taken and title in self.program.values else title
+        heading = unique(heading, self._taken) if key(heading) in self._taken else heading
+        self._taken.add(key(heading))
+        return heading
 
-    def literal(self, number: float) -> str:
-        """Excel has no smaller or larger numbers."""
-        return super().literal(0.0 if abs(number) < 1e-307 else max(-9e307, min(number, 9e307))).upper()
-
-    def _may_lack(self, node: Node) -> bool:
-        return node.may_lack and node not in self._present
-
-    def _strict(self, node: Node) -> str:
-        """An error if it is missing, where a function would pass over an empty text."""
-        may_be_text = node in self.names or node.op in ("cases", "or_else", "tidy")
-        return self.text(node, Binding.SUM) + " + 0" * (may_be_text and self._may_lack(node))
-
-    def call(self, function: str, operands: Sequence[Node]) -> Text:
-        if function == "divide":
-            return self.divided(operands[0], self.text(operands[1], Binding.ATOM))
-        if function in _FORMS:
-            return Text(_FORMS[function].format(*map(self.text, operands)))
-        texts = ", ".join(map(self._strict if function in ("min", "max", "clamp") else self.text, operands))
-        return Text(f"{'MEDIAN' if function == 'clamp' else function.upper()}({texts})")
-
-    def compared(self, left: Node, relation: str, right: str, operands: Sequence[Node]) -> Text:
-        if left.sort == "text":
-            return Text(f"EXACT({self.text(left)}, {right})")
-        if not any(map(self._may_lack, operands)):
-            return super().compared(left, relation, right, operands)
-        return Text(
-            f"IFERROR({self._strict(left)} {relation} {self._strict(operands[1]) if operands[1:] else right}, FALSE)"
+    def _case_column(self) -> _Column:
+        skipped = self.program.skipped
+        test = self._is_used if skipped is FALSE else f"IF({self._is_used}, NOT({self._printer.text(skipped)}), FALSE)"
+        return _Column(
+            self._new_heading("is a case"), _GREY, ["Whether the row is in use and not skipped."], f"={test}"
         )
 
-    def _and(self, node: Node) -> Text:
-        return Text(f"AND({self.listed(node.operands)})")
+    def _answer(self, name: str, step: Step | None) -> _Column:
+        node = self.program.columns[name]
+        text = self._printer.written(node).text if step else self._printer.text(node)
+        return _Column(name, _BLUE, step.remarks if step else [], self._formula(node, name, self._is_case, text))
 
-    def _or(self, node: Node) -> Text:
-        return Text(f"OR({self.listed(node.operands)})")
+    def _working(self, step: Step) -> _Column:
+        guard = self._is_used if step.node in self._before_skipping else self._is_case
+        formula = self._formula(step.node, step.title, guard, self._printer.written(step.node).text)
+        return _Column(self._new_heading(step.title), _GREY, step.remarks, formula)
 
-    def _not(self, node: Node) -> Text:
-        (own,) = node.operands
-        if own.op == "lacks" and own not in self.names and own.operands[0].sort == "number":
-            return Text(f"ISNUMBER({self.listed(own.operands)})")
-        return Text(f"NOT({self.text(own)})")
-
-    def _lacks(self, node: Node) -> Text:
-        (own,) = node.operands
-        return (
-            Text(f'{self.text(own)} = ""', Binding.TEST)
-            if own.sort == "text"
-            else Text(f"NOT(ISNUMBER({self.text(own)}))")
-        )
-
-    def _or_else(self, node: Node) -> Text:
-        return Text(f"IFERROR({self._strict(node.operands[0])}, {self.text(node.operands[1])})")
-
-    def _missing(self, _: Node) -> Text:
-        return Text("NA()")
-
-    def _label(self, node: Node) -> Text:
-        return Text(_string(node.detail[2]))
-
-    def _cell(self, node: Node) -> Text:
-        return Text(f"${self.cells[node.detail]}{_ROW}")
-
-    def _number_in(self, node: Node) -> Text:
-        """From text, only a plain number is taken: Excel would also take a percentage, a date or a time."""
-        (own,), text = node.operands, self.listed(node.operands)
-        marks = "SUBSTITUTE(" * 4 + text + "".join(f', "{mark}", "x")' for mark in "%/:,")
-        typed = f'IF({text} = "", NA(), _xlfn.NUMBERVALUE({marks}, ".", ","))'
-        cell = self.listed(own.operands)
-        return Text(f"IF(ISNUMBER({cell}), {cell}, {typed})" if own.op == "text_in" else typed)
-
-    def _piece(self, node: Node) -> Text:
-        text, (start, stop) = self.text(node.operands[0]), node.detail
-        if start < 0:
-            return Text(f'IFERROR(MID({text}, LEN({text}) - {-start - 1}, {(stop or 0) - start}), "")')
-        return Text(
-            f"MID({text}, {start + 1}, {stop - start})" if stop > 0 else f"LEFT({text}, MAX(LEN({text}) - {-stop}, 0))"
-        )
-
-    def _says(self, node: Node) -> Text:
-        spellings = dict.fromkeys("_".join(word.split()) for own in node.detail for word in (key(own), own.lower()))
-        first, *others = tests = [f"{self.text(node.operands[0])} = {_string(word)}" for word in spellings]
-        return Text(f"OR({', '.join(tests)})") if others else Text(first, Binding.TEST)
-
-    def _cases(self, node: Node) -> Text:
-        def value(own: Node) -> str:
-            return '""' if own is MISSING and node.sort == "text" else self.text(own)
-
-        (branches, last), before, text = branches_of(node), set(self._present), ""
-        for truth, own in branches:
-            text += f"IF({self.text(truth)}, {value(own)}, "
-            self._present.update(
-                one.operands[0] for one in (truth.operands if truth.op == "or" else [truth]) if one.op == "lacks"
+    def _formula(self, node: Node, title: str, guard: str, text: str) -> str:
+        text = f'IFERROR({text}, "")' if node.may_lack and node.sort == "number" else text
+        formula = f'=IF({guard}, {text}, "")'
+        if _length(formula) > _LONGEST_FORMULA:
+            variables = self.program.spec.variables
+            owner = max((name for name in variables if title.startswith(name)), key=len, default="")
+            problem = (
+                f"{title} needs a formula of {_length(formula):,} characters, and Excel takes {_LONGEST_FORMULA:,}"
             )
-        text, self._present = text + value(last) + ")" * len(branches), before
-        return Text(text)
+            raise UnsayableError(variables[owner], problem, ELSEWHERE) if owner else too_large(self.program, problem)
+        return formula
 
-    def _all(self, node: Node) -> Text:
-        """Over the whole column, so that rows may be added."""
-        cell = self.text(node.operands[0])
-        if node.operands[0] not in self.names:  # it is a constant
-            raise UnsayableError(self.spec.outputs[0], "a cohort function over a constant cannot be exported")
-        column = "{0}:{0}".format(cell.removesuffix(_ROW))
-        if node.detail == "above":
-            return Text(f"(RANK({cell} + 0, {column}) - 1)")
-        whole = f"{node.detail.upper()}({column})"
-        return Text(whole if node.detail == "count" else f"IF(COUNT({column}) > 0, {whole}, NA())")
-
-
-def _columns(printer: _Excel, inputs: list[s.Variable]) -> tuple[list[str], list[tuple[Step, bool]]]:
-    """The headings, and after the inputs the steps: first the answers. Each says whether it is its node's own."""
-    program, steps = printer.program, {step.node: step for step in printer.steps}
-    columns, reading = [], set(in_order([program.skipped]))
-    for name, node in program.columns.items():
-        own = steps.pop(node, None) if node not in reading else None
-        columns.append((Step(node, name, own.remarks if own else []), own is not None))
-    columns += [(step, True) for step in steps.values()]
-    taken = {key(title) for title in (*(variable.name for variable in inputs), *program.columns)}
-    headings = [unique("name", taken), *(variable.name for variable in inputs), *program.columns]
-    for step in steps.values():
-        title = f"{step.title} as read" if key(step.title) in taken and step.title in program.values else step.title
-        headings.append(title if key(title) not in taken else unique(title, taken))
-        taken.add(key(headings[-1]))
-    return headings, columns
+    def alarms(self, variable: s.Variable) -> list[str]:
+        """Tests of whether an input's cell is not read as its writer meant."""
+        printer, value = self._printer, self.program.values[variable.name]
+        tests = []
+        if value.bad is not FALSE and (value.label if variable.categories else value.number) in printer.names:
+            tests.append(printer.text(value.bad))
+        if not _is_text(variable) and whole_of(self.program.spec, variable.name) != 1:
+            tests.append(f'LEFT(CELL("format", ${printer.cells[variable.name]}{ROW}), 1) = "P"')
+        formulas = (f"=IF({self._is_case}, {test}, FALSE)" for test in tests)
+        # A conditional format may hold no array.
+        return [own for own in formulas if "{" not in own and _length(own) <= _LONGEST_FORMULA]
 
 
-def _formulas(printer: _Excel, inputs: list[s.Variable], columns: list[tuple[Step, bool]]) -> list[str]:
-    program, first = printer.program, 1 + len(inputs)
-    printer.cells = {variable.name: xl_col_to_name(at) for at, variable in enumerate(inputs, 1)}
-    printer.names = {
-        step.node: f"${xl_col_to_name(at)}{_ROW}" for at, (step, is_own) in enumerate(columns, first) if is_own
-    }
-    is_used, reading = f"COUNTA($A{_ROW}:${xl_col_to_name(len(inputs))}{_ROW}) > 0", set(in_order([program.skipped]))
-    is_case = is_used if program.skipped is FALSE else f"IF({is_used}, NOT({printer.text(program.skipped)}), FALSE)"
-    formulas = []
-    for step, is_own in columns:
-        text = printer.written(step.node).text if is_own else printer.text(step.node)
-        text = f'IFERROR({text}, "")' if step.node.may_lack and step.node.sort == "number" else text
-        formulas.append(f'=IF({is_used if is_own and step.node in reading else is_case}, {text}, "")')
-        if len(formulas[-1]) > _LONGEST_FORMULA:
-            raise UnsayableError(
-                program.spec.outputs[0], f'the step "{step.title}" is longer than a formula in Excel may be'
-            )
-    return formulas
+def _is_text(variable: s.Variable) -> bool:
+    """A spreadsheet would turn a duration into days, and a category such as 1-2 into a date."""
+    return variable.unit not in (None, DATE) or bool(variable.categories and not variable.cuts)
 
 
-def _guidance(origin: str, rows: int, program: Program, inputs: list[s.Variable]) -> list[str]:
-    times = [
-        f"Type {v.name} as 26:03:00 or in {v.unit}. Paste it only as text."
-        for v in inputs
-        if v.unit not in (None, DATE)
-    ]
+def _prepare_inputs(book: Workbook, sheet: Worksheet, layout: _Layout) -> None:
+    red = book.add_format({"bg_color": _RED})
+    for at, variable in enumerate(layout.inputs, 1):
+        below_heading = 1, at, _LAST_ROW - 1, at
+        if variable.unit == DATE:
+            sheet.set_column(at, at, 18, book.add_format({"num_format": "yyyy-mm-dd hh:mm"}))
+        elif _is_text(variable):
+            sheet.set_column(at, at, _COLUMN_WIDTH, book.add_format({"num_format": "@"}))
+        choices = ",".join(variable.categories)
+        is_listed = all(re.fullmatch(r"\w[\w +-]*", own) for own in variable.categories) and not variable.cuts
+        if is_listed and 0 < len(choices) <= _LONGEST_LIST and variable.name not in layout.program.spec.free_text:
+            menu = {"validate": "list", "source": list(variable.categories), "show_error": False}
+            sheet.data_validation(*below_heading, menu)
+        for alarm in layout.alarms(variable):
+            marking = {"type": "formula", "criteria": alarm.replace(ROW, "2"), "format": red}
+            sheet.conditional_format(*below_heading, marking)
+
+
+def _write_cases(book: Workbook, layout: _Layout, rows: int) -> None:
+    sheet, last = book.add_worksheet("Cases"), len(layout.columns) - 1
+    heading = {"bold": True, "text_wrap": True, "valign": "top", "bottom": 1}
+    styles = {colour: book.add_format(heading | {"bg_color": colour}) for colour in (_YELLOW, _BLUE, _GREY)}
+    sheet.set_column(0, 0, 18)
+    sheet.set_column(1, layout.first_working - 1, _COLUMN_WIDTH)
+    sheet.set_column(
+        layout.first_working, last, _COLUMN_WIDTH, book.add_format({"font_color": "#666666"}), {"level": 1}
+    )
+    _prepare_inputs(book, sheet, layout)
+    for at, column in enumerate(layout.columns):
+        sheet.write_string(0, at, printable(column.heading), styles[column.colour])
+        if column.remarks:
+            lines = sum(1 + len(remark) // _NOTE_CHARACTERS for remark in column.remarks)
+            size = {"width": _NOTE_WIDTH, "height": _NOTE_LINE * (lines + 1)}
+            sheet.write_comment(0, at, "\n".join(column.remarks), size)
+        for row in range(1, rows + 1) if column.formula else ():
+            sheet.write_formula(row, at, column.formula.replace(ROW, str(row + 1)), value="")
+    sheet.freeze_panes(1, 1)
+    # On paper, the working is left out.
+    sheet.print_area(0, 0, _LAST_ROW - 1, layout.first_working - 1)
+    sheet.repeat_rows(0)
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+
+
+def _guidance(layout: _Layout, rows: int) -> list[str]:
+    durations = [variable for variable in layout.inputs if variable.unit not in (None, DATE)]
     return [
-        origin,
         "On the sheet Cases, type or paste one case in each row, under the yellow headings. Paste values only.",
+        "Columns count by their place, not by their heading. Clear cells with Delete: cutting them breaks formulas.",
         "The answers are under the blue headings, and the working under the grey ones. No answer is an empty cell.",
-        f"{rows} rows are ready. For more, copy the last one down. A percent cell counts as a fraction: 85% is 0.85.",
-        *(
-            TOLERANCE,
-            *program.cautions,
-            *times,
-            "",
-            "The rules, which this workbook does not follow if they are edited:",
-        ),
+        "The note on a heading quotes its lines of the rules.",
+        "A cell turns red if it cannot be used, or if it is a percent cell, which counts as a fraction: 85% is 0.85.",
+        *(f"Type {own.name} as 26:03:00 or in {own.unit}. Paste it only as text." for own in durations),
+        f"{rows} rows are ready. For more, copy the last one down.",
+        TOLERANCE,
+        *layout.program.cautions,
     ]
+
+
+def _write_about(book: Workbook, origin: str, guidance: list[str], source: Source) -> None:
+    sheet = book.add_worksheet("About")
+    bold, plain, code = map(book.add_format, ({"bold": True}, {"text_wrap": True}, {"font_name": "Courier New"}))
+    lines = [(origin, plain), ("", plain), ("How to use it", bold), *((line, plain) for line in guidance), ("", plain)]
+    lines += [
+        ("The rules, for reading only", bold),
+        *((line, code) for line in source.text.lstrip("\ufeff").split("\n")),
+    ]
+    for row, (line, style) in enumerate(lines):
+        sheet.write_string(row, 0, printable(line.rstrip().expandtabs(4)), style)
+    sheet.set_column(0, 0, _PAGE_WIDTH)
+    sheet.hide_gridlines(2)
+    sheet.fit_to_pages(1, 0)
 
 
 def workbook_of(program: Program, source: Source, origin: str) -> bytes:
-    printer, spec = _Excel(program, source), program.spec
-    inputs = [spec.variables[name] for name in program.values if not spec.variables[name].is_output]
-    headings, columns = _columns(printer, inputs)
-    if len(headings) > _MOST_COLUMNS:
-        problem = f"this needs {len(headings):,} columns, and a workbook has {_MOST_COLUMNS:,}"
-        raise UnsayableError(
-            max(spec.models.values(), key=lambda model: len(model.rules)), problem, "export it as .py or .c"
-        )
-    formulas, first, stream = _formulas(printer, inputs, columns), 1 + len(inputs), io.BytesIO()
-    rows = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_FORMULAS // len(formulas)))
-    with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
-        sheet, about = book.add_worksheet("Cases"), book.add_worksheet("About")
-        fills = ["#fff2cc"] * first + ["#dbe7f3"] * len(program.columns)
-        styles = {
-            fill: book.add_format({"bold": True, "text_wrap": True, "valign": "top", "bg_color": fill})
-            for fill in {*fills, "#e7e9ec"}
-        }
-        for at, heading in enumerate(headings):
-            sheet.write_string(0, at, printable(heading), styles[fills[at] if at < len(fills) else "#e7e9ec"])
-        sheet.set_column(0, len(headings) - 1, 14)
-        for at, variable in enumerate(inputs, 1):
-            if variable.unit:  # a spreadsheet would turn a duration into days
-                sheet.set_column(
-                    at, at, 18, book.add_format({"num_format": "yyyy-mm-dd hh:mm" if variable.unit == DATE else "@"})
-                )
-        for at, ((step, _), formula) in enumerate(zip(columns, formulas, strict=True), first):
-            if step.remarks:
-                sheet.write_comment(0, at, "\n".join(step.remarks), {"x_scale": 4, "y_scale": 3})
-            for row in range(1, rows + 1):
-                sheet.write_formula(row, at, formula.replace(_ROW, str(row + 1)), value="")
-        sheet.freeze_panes(1, 1)
-        for row, line in enumerate(
-            [*_guidance(origin, rows, program, inputs), *source.text.lstrip("\ufeff").splitlines()]
-        ):
-            about.write_string(row, 0, printable(line))
+    layout, stream = _Layout(program, source), io.BytesIO()
+    rows = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_FORMULAS // len(layout.columns)))
+    with Workbook(stream, {"in_memory": True}) as book:
+        _write_cases(book, layout, rows)
+        _write_about(book, origin, _guidance(layout, rows), source)
     return stream.getvalue()
