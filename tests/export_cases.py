@@ -139,7 +139,24 @@ model marks using formula
     result[h] = median(result[a], result[g], max(0, hw[5] - hw[1]))
 """
 
-_WRITTEN = {"hostile": HOSTILE, "reading": _READING, "times": _TIMES, "cohorts": _COHORTS, "averages": _AVERAGES}
+_EXTREMES = """input x
+input role
+skip when not (role is one of student, auditor)
+output power
+output chance
+model growth using formula
+    power = exp(1000 * floor(x - 5))
+    chance = 1 / (1 + exp(200 * x))
+"""
+
+_WRITTEN = {
+    "extremes": _EXTREMES,
+    "hostile": HOSTILE,
+    "reading": _READING,
+    "times": _TIMES,
+    "cohorts": _COHORTS,
+    "averages": _AVERAGES,
+}
 
 # Random
 
@@ -330,6 +347,7 @@ def random_text(kind, seed):
         f"{inputs}{model}output later\noutput state\noutput passed one of no, yes\n"
         "model sums using formula\nlater = mean(y, b)\nstate = degree(y is empty)\n"
         f"model doubts using belief\nif {test} then passed is {{yes: 0.9}}\nif b is lo then passed is {{no: 0.7}}\n"
+        "if b is not lo then passed is {no: 0.2, yes: 0.1}\n"
     )
 
 
@@ -382,7 +400,7 @@ def _good_cell(variable, numbers, chance):
 def _odd_cell(variable, chance):
     codes = [code for code, _ in variable.codes if code != WHOLE]
     outside = [repr(end + step) for end, step in zip(variable.between or (), (-0.01, 0.01), strict=False)]
-    points = [term.name for term in variable.members if isinstance(term.definition, float)]
+    points = [term.name for term in variable.members if isinstance(term.definition, float) and not variable.categories]
     bad = [*_BAD_CELLS, *outside * 3, *["2026-02-30", "2026-13-01"] * 3 * (variable.unit == DATE)]
     return chance.choice(
         chance.choice([own for own in (_NO_VALUES, _NO_VALUES, bad, codes, codes, codes, points) if own])
@@ -397,7 +415,12 @@ def rows_for(text, count=60, seed=0, is_table=False):
 
     def cell(variable, odd_share):
         if variable.name in spec.free_text:
-            return chance.choice(["", *variable.categories]) if chance.random() < 0.06 else f"s{chance.randrange(999)}"
+            named_share = 0.06 if len(variable.categories) < 2 else 0.8
+            return (
+                chance.choice(["", *variable.categories])
+                if chance.random() < named_share
+                else f"s{chance.randrange(999)}"
+            )
         if chance.random() < odd_share:
             return _odd_cell(variable, chance)
         if variable.is_output and spec.cohorts[variable.name].function == "rank":

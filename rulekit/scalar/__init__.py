@@ -1,1 +1,1 @@
-"""A rule base as one graph of scalar operations: `lowering` makes it, `printing` exports it, `proving` reasons on it."""
+"""A rule base as one graph of scalar operations: `lowering` makes it, `printing` exports it, `proving` checks it."""

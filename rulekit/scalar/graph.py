@@ -29,6 +29,8 @@ FUNCTIONS: dict[str, Callable[[float], float]] = {
     "tidy": lambda x: float(f"{x:.12g}"),
 }
 _PARTIAL = ("log", "log10", "sqrt", "asin", "acos")
+#: These have a value wherever their operands do.
+_TOTAL = ("sum", "product", "negative", "min", "max", "clamp")
 RELATIONS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -200,6 +202,8 @@ def power(base: Number, exponent: Number) -> Node:
 
 
 def lacks(node: Node) -> Node:
+    if node.op == "cases" and len(node.operands) == 3 and node.operands[1] is MISSING and not node.operands[2].may_lack:
+        return node.operands[0]
     return TRUE if node is MISSING else make("lacks", node, sort="truth") if node.may_lack else FALSE
 
 
@@ -270,8 +274,19 @@ def cases(branches: Iterable[tuple[Node, Number]], otherwise: Number = MISSING) 
     for start in reversed(range(0, len(pairs), _MOST_OPERANDS)):
         some = pairs[start : start + _MOST_OPERANDS]
         sort = next((value.sort for value in (*dict(some).values(), last) if value is not MISSING), last.sort)
-        last = make("cases", *(node for pair in some for node in pair), last, sort=sort)
+        # Behind a test of whether something is missing, it is not.
+        present = some[0][0].operands[0] if some[0][0].op == "lacks" else None
+        may_lack = some[0][1].may_lack or any(_may_lack(own, present) for own in (*dict(some[1:]).values(), last))
+        last = make("cases", *(node for pair in some for node in pair), last, sort=sort, may_lack=may_lack)
     return last
+
+
+def _may_lack(node: Node, present: Node | None, depth: int = 4) -> bool:
+    """Where that other node is not missing. To be quick, it looks only so deep."""
+    if node is present or not node.may_lack:
+        return False
+    is_total = node.op in _TOTAL or (node.op == "quotient" and node.operands[1].constant is not None)
+    return not (present and depth and is_total) or any(_may_lack(own, present, depth - 1) for own in node.operands)
 
 
 def choose(truth: Node, yes: Number, no: Number) -> Node:
@@ -282,7 +297,21 @@ def or_else(node: Node, fallback: Number) -> Node:
     other = node_of(fallback)
     if node is MISSING or not node.may_lack or other is MISSING:
         return other if node is MISSING else node
+    if node.op == "cases" and not other.may_lack and node.operands[1] is MISSING:
+        ((gap, _), *branches), last = branches_of(node)
+        if not (filled := cases([(gap, other), *branches], last)).may_lack:
+            if len(branches) != 1 or other not in (branches[0][1], last):
+                return filled
+            ((truth, value),) = branches
+            return choose(
+                gap | truth if other is value else truth if _excludes(gap, truth) else ~gap & truth, value, last
+            )
     return make("or_else", node, other, may_lack=other.may_lack)
+
+
+def _excludes(gap: Node, truth: Node) -> bool:
+    """Whether the truth compares the very thing that the gap says is missing."""
+    return gap.op == "lacks" and truth.op in ("related", "beside") and gap.operands[0] in truth.operands
 
 
 def branches_of(node: Node) -> tuple[list[tuple[Node, Node]], Node]:

@@ -35,6 +35,12 @@ class Model:
     def rule_named(self, degree: Node, at: int) -> Node:
         return self.program.named(degree, f"{self.stage.model.name} rule {at + 1}", [self.stage.rules[at]])
 
+    def filled(self, match: Node, known: Node) -> Node:
+        """Passes the name of a term's match on to what stands in for it, unless that is an output's support."""
+        names = self.program.names
+        is_support = any(match in value.support for value in self.values.values())
+        return known if is_support or match not in names else self.program.named(known, names.pop(match))
+
     def lacking(self, name: str) -> Node:
         value = self.values[name]
         return g.lacks(value.label if self.spec.variables[name].categories else value.number)
@@ -53,33 +59,46 @@ class Model:
         nothing = (
             g.all_of(self.values[n].bad if n in asked_about else self.lacking(n) for n in reads) if reads else FALSE
         )
-        return self.any_bad(reads) | (nothing & self.only_excused(reads) if has_prior else nothing)
+        is_refused = self.any_bad(reads) | (nothing & self.only_excused(reads) if has_prior else nothing)
+        return self.program.named(is_refused, f"{output.name} lacks an input")
 
     # Answers
 
-    def number(self, output: s.Variable, number: Node) -> Value:
-        return Value(g.clamped(number, *(output.between or (-math.inf, math.inf))))
+    def number(self, output: s.Variable, number: Node, unless: Node = FALSE) -> Value:
+        return Value(g.choose(unless, MISSING, g.clamped(number, *(output.between or (-math.inf, math.inf)))))
 
     def classes(
         self, output: s.Variable, support: Sequence[Node], scores: Sequence[Node] = (), tie: float = TIE
     ) -> Value:
-        """The first class with the greatest support times cost. `scores` are in the same order, if they are given."""
+        """The first class with the greatest support times cost. `scores` are in the same order, if they are given.
+
+        Where there is no answer, every support must be missing.
+        """
         scores = scores or [share * cost for share, cost in zip(support, output.class_costs, strict=True)]
-        labels, has_answer = labels_of(output), g.related(g.total(support), ">", TIE)
+        labels, best = labels_of(output), self.program.named(g.greatest(scores), f"{output.name} best")
         if len(scores) == 2:
             leads = [g.beside(scores[0] - scores[1], ">=", 0, tie)]
         else:
-            leads = [g.beside(score - g.greatest(scores), ">=", 0, tie) for score in scores[:-1]]
-        label = g.cases([(~has_answer, MISSING), *zip(leads, labels, strict=False)], labels[-1])
+            leads = [g.beside(score - best, ">=", 0, tie) for score in scores[:-1]]
+        label = g.cases([(g.lacks(support[0]), MISSING), *zip(leads, labels, strict=False)], labels[-1])
         return self.with_class(output, label, support)
 
     def with_class(self, output: s.Variable, label: Node, support: Sequence[Node]) -> Value:
         return Value(number_of(output, label), label, support=tuple(support))
 
     def record(
-        self, output: s.Variable, value: Value, passes_on: Node, excused: Node, shows_rules: bool = False
+        self,
+        output: s.Variable,
+        value: Value,
+        passes_on: Node,
+        excused: Node,
+        shows_rules: bool = False,
+        is_certain: bool = False,
     ) -> None:
-        """Where it is missing and `passes_on` holds, it is as bad as what it reads, or else `excused`."""
+        """Where it is missing and `passes_on` holds, it is as bad as what it reads, or else `excused`.
+
+        `is_certain` says that `excused` holds only where it is missing and reads nothing bad.
+        """
         program, name, answer = self.program, output.name, value.label if output.categories else value.number
         rules = [rule for rule in self.stage.rules if any(said.variable == name for said in rule.conclusions)]
         for grade, share in zip(output.grades, value.support, strict=False):
@@ -88,8 +107,8 @@ class Model:
         if value.unassigned is not None:
             program.ranges[program.named(value.unassigned, f"{name}.unassigned")] = 0.0, 1.0
         lacking, bad = g.lacks(answer) & passes_on, self.any_bad(self.stage.reads[name])
-        excused = program.named(g.all_of([excused, lacking, ~bad]), f"{name} is excused")
-        self.values[name] = replace(value, excused=excused, bad=lacking & bad)
+        excused = program.named(excused if is_certain else g.all_of([excused, lacking, ~bad]), f"{name} is excused")
+        self.values[name] = replace(value, excused=excused, bad=program.named(lacking & bad, f"{name} is unusable"))
 
     def excused_among(self, output: s.Variable, formulas: Formulas, fires: Sequence[Node]) -> Node:
         """Whether a lack of an answer from rules is an excuse. `fires` says for each rule whether it does, or may."""
@@ -107,21 +126,21 @@ class Model:
         """Each rule's weight times its degree, with `otherwise` where none fires. Also whether that is so."""
         weights = conclusions.weights.values.tolist()
         strengths = [weight * own if weight else g.node_of(0) for weight, own in zip(weights, degrees, strict=True)]
-        is_silent = g.related(g.total(strengths), "=", 0)
+        whole = self.program.named(g.total(strengths), f"{conclusions.output.name} strength of rules")
+        is_silent = g.related(whole, "=", 0)
         if (at := conclusions.fallback) is None:
             return strengths, is_silent
-        strengths[at] = g.choose(is_silent, weights[at], 0)
+        strengths[at] = self.program.named(g.choose(is_silent, weights[at], 0), f"{conclusions.output.name} otherwise")
         return strengths, FALSE
 
     def heights(self, conclusions: Conclusions, strengths: Sequence[Node], norm: int) -> list[Node]:
         """For each class, what the rules give it, gathered by a norm."""
         said = [dict(own.degrees) if isinstance(own, s.Degrees) else {} for own in conclusions.of_rule]
-        return [
-            disjoined(
-                norm, [strength * own[name] for strength, own in zip(strengths, said, strict=True) if own.get(name)]
-            )
-            for name in conclusions.output.categories
-        ]
+        heights = []
+        for name in conclusions.output.categories:
+            given = [strength * own[name] for strength, own in zip(strengths, said, strict=True) if own.get(name)]
+            heights.append(disjoined(norm, given))
+        return heights
 
     def weighted_sum(self, values: Values, strengths: Sequence[Node], formulas: Formulas) -> Node:
         """A rule that does not fire needs no value."""
@@ -131,16 +150,23 @@ class Model:
             parts.append(g.choose(g.related(strength, "=", 0) if value.may_lack else FALSE, 0, strength * value))
         return g.total(parts)
 
+    def normalised(self, output: s.Variable, heights: Sequence[Node], is_refused: Node = FALSE) -> list[Node]:
+        """The support for each class."""
+        for name, height in zip(output.categories, heights, strict=True):
+            self.program.named(height, f"{output.name} height of {name}")
+        whole = self.program.named(g.choose(is_refused, MISSING, g.total(heights)), f"{output.name} total height")
+        return [height / whole for height in heights]
 
-def normalised(heights: Sequence[Node], is_refused: Node = FALSE) -> list[Node]:
-    whole = g.choose(is_refused, MISSING, g.total(heights))
+
+def shares_of(heights: Sequence[Node]) -> list[Node]:
+    whole = g.total(heights)
     return [height / whole for height in heights]
 
 
-def multiplied(start: Sequence[float], factors: Sequence[Sequence[Node]], is_refused: Node) -> list[Node]:
-    """Each class's start times its factors, normalised."""
+def multiplied(start: Sequence[float], factors: Sequence[Sequence[Node]]) -> list[Node]:
+    """In proportion to each class's start times its factors."""
     heights = list(map(g.node_of, start))
     for first in range(0, len(factors), _FACTORS_AT_ONCE):
-        heights, some = normalised(heights) if first else heights, factors[first : first + _FACTORS_AT_ONCE]
+        heights, some = shares_of(heights) if first else heights, factors[first : first + _FACTORS_AT_ONCE]
         heights = [g.product([height, *(own[at] for own in some)]) for at, height in enumerate(heights)]
-    return normalised(heights, is_refused)
+    return heights

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rulekit.inference.matching import dates, norms
 from rulekit.inference.matching.excuses import is_total
 from rulekit.inference.matching.expressions import CANCELLED, TRUE_FROM, Connectives
+from rulekit.inference.matching.shapes import LARGEST_EXPONENT
 from rulekit.inference.tolerance import TIE
 from rulekit.language import syntax as s
 from rulekit.model.expressions import AVERAGES, averaged
@@ -48,6 +49,8 @@ class Truth(NamedTuple):
 
 
 def all_hold(truths: Sequence[Truth]) -> Truth:
+    if len(truths) == 1:
+        return truths[0]
     no = g.any_of(own.no for own in truths)
     return Truth(g.all_of(own.yes for own in truths), no, g.any_of(own.unknown for own in truths) & ~no)
 
@@ -89,6 +92,7 @@ class Formulas:
         #: Values that stand in for some expressions, or have been worked out, and the causes of their gaps.
         self.known: dict[s.Expression, Node] = {}
         self._causes: dict[s.Expression, tuple[Node, Node]] = {}
+        self._is_in_divisor = False
 
     def _tidy(self, number: Node) -> Node:
         return number if self.program.target.is_exact else g.apply("tidy", number)
@@ -197,10 +201,21 @@ class Formulas:
             case s.Chain(signs, (first, *others)):
                 result = self.value(first)
                 for sign, operand in zip(signs[1:], others, strict=True):
-                    result = result * self.value(operand) if sign == "*" else result / self.value(operand)
+                    result = result * self.value(operand) if sign == "*" else result / self._divisor(operand)
                 return result
         assert isinstance(node, s.Call)
         return self._call(node)
+
+    def _divisor(self, node: s.Expression) -> Node:
+        before, self._is_in_divisor = self._is_in_divisor, True
+        value, self._is_in_divisor = self.value(node), before
+        return value
+
+    def _exp(self, number: Node) -> Node:
+        """Too large a power has no value, except as a divisor: 1 / (1 + exp(1000)) is 0."""
+        is_exact = self.program.target.is_exact
+        overflows = FALSE if is_exact or self._is_in_divisor else g.related(number, ">", LARGEST_EXPONENT)
+        return g.choose(overflows, MISSING, exp(number, is_exact))
 
     def _sum(self, node: s.Node, parts: list[Node]) -> Node:
         result = g.total(parts)
@@ -239,7 +254,7 @@ class Formulas:
         return g.choose(g.any_of(g.related(degree, ">=", 1) for degree in known), 1, joined)
 
     def _call(self, call: s.Call) -> Node:
-        function, is_exact = call.function, self.program.target.is_exact
+        function = call.function
         if function == "choose":
             truth, (yes, no) = self.truth(call.operands[0]), map(self.value, call.operands[1:])
             return g.cases([(truth.unknown, MISSING), (truth.yes, yes)], no)
@@ -266,9 +281,9 @@ class Formulas:
             case "floor" | "ceil":
                 return g.apply(function, self._tidy(first))
             case "exp":
-                return exp(first, is_exact)
+                return self._exp(first)
             case "sinh" | "cosh":
-                return (exp(first, is_exact) + (-1 if function == "sinh" else 1) * exp(-first, is_exact)) / 2
+                return (self._exp(first) + (-self._exp(-first) if function == "sinh" else self._exp(-first))) / 2
         return (
             part_of(function, g.apply("floor", self._tidy(first)))
             if function in dates.PARTS
@@ -319,16 +334,21 @@ class Formulas:
         return self._causes[node]
 
     def _causes_of_compound(self, node: s.Expression) -> tuple[Node, Node]:
-        operands = s.operands_of(node)
-        needed, is_choice = [g.TRUE] * len(operands), isinstance(node, s.Call) and node.function == "choose"
-        if is_choice:
+        operands, function = s.operands_of(node), node.function if isinstance(node, s.Call) else None
+        varying = [own for own in operands if not isinstance(own, float)]
+        if len(varying) == 1 and function not in (*AVERAGES, "choose"):  # such as 100 * lab / 20
+            return self._causes_of(varying[0])
+        needed = [g.TRUE] * len(operands)
+        if function == "choose":
             needed[1:] = self.truth(operands[0])[:2]
         causes = list(zip(operands, needed, map(self._causes_of, operands), strict=True))
         some = g.any_of(excused & is_needed for _, is_needed, (excused, _) in causes)
-        only = [~(is_needed & self.lacks(own) & ~excused) for own, is_needed, (excused, _) in causes]
+        only = [g.any_of([excused, ~is_needed, ~self.lacks(own)]) for own, is_needed, (excused, _) in causes]
         mixed = g.any_of([self._mixes(node), *(below & is_needed for _, is_needed, (_, below) in causes)])
         if isinstance(node, s.Call) and node.function in AVERAGES:
-            pairs = zip(averaged(node), node.weights or (1.0,) * len(averaged(node)), strict=True)
+            if all(isinstance(weight, float) and weight > 0 for weight in node.weights):
+                return g.all_of(map(self.excused, averaged(node))), self.lacks(node) & mixed
+            pairs = zip(averaged(node), node.weights, strict=True)
             only += [self.excused(value) | g.related(self.value(weight), "=", 0) for value, weight in pairs]
         lacks = self.lacks(node)
         return g.all_of([some, lacks, *only, ~mixed]), lacks & mixed

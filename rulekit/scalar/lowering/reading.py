@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from typing import NamedTuple
 
 from rulekit.inference.reading.cells import NO_VALUE, CellReader, Reading
 from rulekit.language import syntax as s
@@ -15,6 +16,15 @@ from rulekit.tables.notation import Notation
 
 #: A spreadsheet counts days from the end of 1899, and a rule base from the start of 1970.
 _SHEET_EPOCH = 25569
+
+
+class _Meaning(NamedTuple):
+    """Some cells that are all read alike."""
+
+    truth: Node
+    reading: Reading
+    #: Whether one of them would also pass for a number.
+    is_like_a_number: bool = False
 
 
 def labels_of(variable: s.Variable) -> list[Node]:
@@ -34,10 +44,10 @@ def named_values(reader: CellReader) -> dict[str, Reading]:
     terms = variable.term_names if are_points else variable.categories
     words = [
         *(term for term in terms if not ((are_points or variable.cuts) and PLAIN_NUMBER.fullmatch(term))),
-        *NO_VALUE,
+        *sorted(NO_VALUE),
     ]
     words += [code for code, _ in variable.codes if key(code) != WHOLE]
-    found = {word: reader.read(word, Notation()) for word in ("", *sorted(words))}
+    found = {word: reader.read(word, Notation()) for word in ("", *words)}
     for word, reading in found.items():
         if reading.judged and not are_points:
             what = f'"{word}"' if word else "an empty cell"
@@ -52,27 +62,45 @@ def read(program: Program, name: str) -> Value:
         return _any_value(variable, reader)
     words, cell = named_values(reader), g.make("cell", detail=name, may_lack=True)
     if program.target.cells is Cells.NUMBERS:
-        number, meanings = g.make("number_in", cell, may_lack=True), _by_number(cell, variable, words)
+        number, meanings = program.named(_number_in(cell), f"{name} number"), _by_number(cell, variable, words)
+        is_error = g.lacks(number)
     else:
         text = program.named(g.make("text_in", cell, sort="text", may_lack=False), f"{name} text")
+        program.named(_number_in(text), f"{name} number")
         number, meanings = _parsed(text, variable, program.target.cells), _by_text(text, words)
-    is_known = g.any_of(truth for truth, _ in meanings)
-    if variable.categories and not variable.cuts:  # or else its words are all that it takes
-        rest = _as_node(reader.read("\0", Notation()), variable) if variable.other or reader.takes_any_text else MISSING
-    elif reader.takes_any_text:
-        rest = g.node_of(reader.read("\0", Notation()).number)
+        program.named(number, f"{name} in {'days' if variable.unit == DATE else variable.unit}")
+        is_error = _is_error(text)
+    excused = program.named(g.any_of(own.truth for own in meanings if own.reading.excused), f"{name} is excused")
+    is_gap = g.any_of(own.truth for own in meanings if math.isnan(own.reading.number) and not own.reading.note)
+    # `unknown` is what any other word is read as.
+    if reader.takes_any_text:
+        unknown = rest = _other_text(variable)
+    elif variable.categories and not variable.cuts:
+        unknown = rest = g.choose(is_error, MISSING, _as_node(reader.read("\0", Notation()), variable))
     else:
-        rest = _within_limits(number, variable)
-    value = g.cases([(truth, _as_node(reading, variable)) for truth, reading in meanings], rest)
-    excused = g.any_of(truth for truth, reading in meanings if reading.excused)
-    is_bad = g.any_of(truth for truth, reading in meanings if math.isnan(reading.number) and reading.note)
-    is_other_empty = variable.other is not None and variable.categories and not variable.cuts
-    is_bad |= FALSE if is_other_empty else ~is_known & g.lacks(value)
+        unknown, rest = MISSING, _within_limits(number, variable)
+    branches = [(own, _as_node(own.reading, variable)) for own in meanings]
+    value = g.cases(((own.truth, x) for own, x in branches if x is not unknown or own.is_like_a_number), rest)
+    is_other_empty = variable.other is not None and unknown is MISSING
+    is_bad = g.all_of([g.lacks(value), ~is_gap, is_error if is_other_empty else g.TRUE])
     program.named(value, name)
-    program.named(excused, f"{name} is excused")
+    program.named(is_bad := FALSE if reader.takes_any_text else is_bad, f"{name} is unusable")
     if not variable.categories:
         return Value(value, excused=excused, bad=is_bad)
-    return Value(number_of(variable, value), value, excused, is_bad)
+    return Value(program.named(number_of(variable, value), f"{name} as a number"), value, excused, is_bad)
+
+
+def _other_text(variable: s.Variable) -> Node:
+    """For text that `skip when` does not name. It is not empty, and is none of those that it does."""
+    if not variable.categories:
+        return g.node_of(1)
+    return g.label(variable.name, len(variable.categories), f"not {max(variable.categories, key=len)}")
+
+
+def _is_error(text: Node) -> Node:
+    """A spreadsheet's error, or a judgement in braces. `reading anything else` takes neither."""
+    first, last = _piece(text, 0, 1), _piece(text, -1, None)
+    return g.any_of([_says(text, "#N/A"), _says(first, "#") & _says(last, "!", "?"), _says(first, "{")])
 
 
 def _as_node(reading: Reading, variable: s.Variable) -> Node:
@@ -85,8 +113,8 @@ def _meaning(reading: Reading) -> tuple[str, bool, bool]:
     return repr(reading.number), reading.excused, math.isnan(reading.number) and reading.note is not None
 
 
-def _by_text(text: Node, words: dict[str, Reading]) -> list[tuple[Node, Reading]]:
-    """Words that mean the same share a test. Those that mean what any unknown word does still need theirs."""
+def _by_text(text: Node, words: dict[str, Reading]) -> list[_Meaning]:
+    """Words that mean the same share a test."""
     groups: dict[object, list[str]] = defaultdict(list)
     for word, reading in words.items():
         groups[_meaning(reading)].append(word)
@@ -94,18 +122,21 @@ def _by_text(text: Node, words: dict[str, Reading]) -> list[tuple[Node, Reading]
     for own in groups.values():
         numbers = [g.related(_number_in(text), "=", float(word)) for word in own if PLAIN_NUMBER.fullmatch(word)]
         spelled = tuple(word for word in own if not PLAIN_NUMBER.fullmatch(word))
-        says = g.make("says", text, detail=spelled, sort="truth") if spelled else FALSE
-        found.append((g.any_of([says, *numbers]), words[own[0]]))
+        truth = g.any_of([_says(text, *spelled) if spelled else FALSE, *numbers])
+        found.append(_Meaning(truth, words[own[0]], any(sign.isdigit() for word in own for sign in word)))
     return found
 
 
-def _by_number(cell: Node, variable: s.Variable, words: dict[str, Reading]) -> list[tuple[Node, Reading]]:
-    number = g.make("number_in", cell, may_lack=True)
-    found = [(g.make("is_empty", cell, sort="truth"), words[""])]
+def _by_number(cell: Node, variable: s.Variable, words: dict[str, Reading]) -> list[_Meaning]:
+    found = [_Meaning(g.make("is_empty", cell, sort="truth"), words[""])]
     if any(reading.excused for reading in words.values()):
-        found.append((g.make("is_excused", cell, sort="truth"), Reading(excused=True)))
-    found += [(g.related(number, "=", float(w)), own) for w, own in words.items() if PLAIN_NUMBER.fullmatch(w)]
-    return found + [(g.related(number, "=", x), Reading(x)) for x in category_numbers(variable) if not variable.cuts]
+        found.append(_Meaning(g.make("is_excused", cell, sort="truth"), Reading(excused=True)))
+    numbers = {float(word): reading for word, reading in words.items() if PLAIN_NUMBER.fullmatch(word)}
+    if variable.categories and not variable.cuts:
+        # With `one of no, yes reading "1" as no`, 1 is still the number of yes.
+        are_numbers = all(map(PLAIN_NUMBER.fullmatch, variable.categories))
+        numbers = {x: Reading(x) for x in category_numbers(variable)} | (numbers if are_numbers else {})
+    return found + [_Meaning(g.related(_number_in(cell), "=", x), reading, True) for x, reading in numbers.items()]
 
 
 def _number_in(text: Node) -> Node:

@@ -22,16 +22,16 @@ def _trapezoid(x: Node, corners: Sequence[float], is_half_open: bool) -> Node:
     a, b, c, d = corners
     if (b == -math.inf) != (c == math.inf) and (a < b or c < d):
         return g.clamped((x - a) / (b - a) if c == math.inf else (d - x) / (d - c), 0, 1)
-    rising = (
-        [(g.beside(x, "<", a), 0.0)]
-        if a == b
-        else [(g.related(x, "<=", a), 0.0), (g.related(x, "<", b), (x - a) / (b - a))]
-    )
-    if c == d:
-        falling = [(g.beside(x, "<" if is_half_open else "<=", d), 1.0)]
+    branches: list[tuple[Node, g.Number]] = [(g.lacks(x), MISSING)]
+    if a == b:
+        branches.append((g.beside(x, "<", a), 0))
     else:
-        falling = [(g.related(x, "<=", c), 1.0)] * (b < c) + [(g.related(x, "<", d), (d - x) / (d - c))]  # type: ignore[list-item]
-    return g.cases([(g.lacks(x), MISSING), *rising, *falling], 0)  # type: ignore[list-item]
+        branches += [(g.related(x, "<=", a), 0), (g.related(x, "<", b), (x - a) / (b - a))]
+    if c == d:
+        branches.append((g.beside(x, "<" if is_half_open else "<=", d), 1))
+    else:
+        branches += [(g.related(x, "<=", c) if b < c else g.FALSE, 1), (g.related(x, "<", d), (d - x) / (d - c))]
+    return g.cases(branches, 0)
 
 
 def log_gaussian(x: Node, centre: float, width: float) -> Node:
@@ -119,7 +119,8 @@ _AND: dict[int, Callable[[Node, Node], Node]] = {
 _OR: dict[int, Callable[[Node, Node], Node]] = {
     norms.PROBABILISTIC_SUM: lambda a, b: a + b - a * b,
     norms.EINSTEIN_SUM: lambda a, b: (a + b) / (1 + a * b),
-    norms.HAMACHER_SUM: lambda a, b: _share(a + b - 2 * a * b, 1 - a * b, 1),
+    # Arranged so that nothing cancels where both are near 1.
+    norms.HAMACHER_SUM: lambda a, b: _share(a * (1 - b) + b * (1 - a), a * (1 - b) + (1 - a), 1),
 }
 
 

@@ -24,14 +24,14 @@ def _tests(model: Model, stage: BeliefStage) -> tuple[list[Node], list[Node]]:
         g.choose(model.lacking(name), 1, g.or_else(model.values[name].unassigned or g.node_of(0), 0))
         for name in stage.variables
     ]
+    for name, share in zip(stage.variables, shares, strict=True):
+        model.program.named(share, f"{name} unknown")
     unknown = [_weighted(row, shares) for row in stage.can_be_unknown.tolist()]
     formulas, nodes, matches = model.formulas(_CONNECTIVES), stage.conditions.nodes, []
     for at, (name, term) in enumerate(stage.terms.leaves):
         found = formulas.match(name, term)
         match = g.or_else(found, 0) + unknown[at] / int(stage.siblings[at, 0])
-        if found not in model.values[name].support:
-            model.program.names.pop(found, None)
-        matches.append(model.program.named(match, f"{name} is {term}"))
+        matches.append(model.program.named(model.filled(found, match), f"{name} is {term}"))
     formulas.known |= dict(zip(nodes, matches, strict=False))
     for at in stage.conditions.elementary:
         match = formulas.value(nodes[at])
@@ -53,7 +53,7 @@ def belief(model: Model, stage: BeliefStage) -> None:
     for output in stage.outputs:
         beliefs, refused = stage.conclusions[output.name], model.refused(output, list(stage.tested_for_empty))
         strengths, _ = model.strengths(beliefs, degrees)
-        support, unassigned = _combined(strengths, beliefs.degrees.values.tolist(), known, refused, output)
+        support, unassigned = _combined(model, strengths, beliefs.degrees.values.tolist(), known, refused, output)
         if output.categories:
             value = model.classes(output, support)
         else:
@@ -64,23 +64,34 @@ def belief(model: Model, stage: BeliefStage) -> None:
 
 
 def _combined(
-    strengths: list[Node], degrees: list[list[float]], known: list[Node], refused: Node, output: s.Variable
+    model: Model,
+    strengths: list[Node],
+    degrees: list[list[float]],
+    known: list[Node],
+    refused: Node,
+    output: s.Variable,
 ) -> tuple[list[Node], Node]:
     """Each grade's belief, and what is left over."""
-    whole, rules = g.total(strengths), zip(strengths, degrees, known, strict=True)
-    lending = [(strength / whole, own, share) for strength, own, share in rules if strength.constant != 0]
-    rests = [1 - weight * share * sum(own) for weight, own, share in lending]
-    undecided, unweighted = g.product(rests), g.product(1 - weight for weight, _, _ in lending)
+
+    def named(node: Node, what: str) -> Node:
+        return model.program.named(node, f"{output.name} {what}")
+
+    whole, shares, rests, lent = named(g.total(strengths), "strength with otherwise"), [], [], []
+    for number, (strength, own, part_known) in enumerate(zip(strengths, degrees, known, strict=True), 1):
+        if strength.constant != 0:
+            shares.append(named(strength / whole, f"share of rule {number}"))
+            weight = named(shares[-1] * part_known, f"known share of rule {number}")
+            # Rounded, so that 0.7 + 0.2 is printed as 0.9.
+            rests.append(named(1 - weight * round(sum(own), 15), f"left by rule {number}"))
+            lent.append([weight * degree if degree else 0 for degree in own])
+    undecided = named(g.product(rests), "left by all")
     masses = [
-        g.product(
-            rest + weight * share * own[at] if own[at] else rest
-            for rest, (weight, own, share) in zip(rests, lending, strict=True)
-        )
-        - undecided
-        for at in range(len(output.grades))
+        named(g.product(rest + own[at] for rest, own in zip(rests, lent, strict=True)) - undecided, f"mass of {grade}")
+        for at, grade in enumerate(output.grades)
     ]
-    scale = g.total([undecided - unweighted, *masses])
+    spare = named(undecided - g.product(1 - share for share in shares), "mass unassigned")
+    scale = named(g.total([spare, *masses]), "total mass")
     has_no_class = g.related(g.total(masses), "<=", scale * TIE) if output.categories else g.FALSE
-    scale = g.choose(refused | has_no_class, MISSING, scale)
-    left = (undecided - unweighted) / scale
+    scale = named(g.choose(refused | has_no_class, MISSING, scale), "scale")
+    left = spare / scale
     return [mass / scale for mass in masses], g.choose(g.beside(left, "<=", 0, TIE), 0, left)

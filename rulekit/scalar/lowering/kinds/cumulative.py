@@ -1,6 +1,8 @@
 """Scorecards, and belief with a prior."""
 
 import math
+import operator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from rulekit.inference.cumulative import CumulativeStage
@@ -19,11 +21,15 @@ from rulekit.scalar.program import Value
 def _degrees(model: Model, stage: CumulativeStage) -> list[Node]:
     """Of each rule. A test that has no value counts as 0."""
     formulas, compounds = model.formulas(stage.connectives), model.formulas(stage.connectives)
-    compounds.known |= {test: g.or_else(formulas.value(test), 0) for test in stage.tests}
+    compounds.known |= {test: _or_zero(model, formulas.value(test)) for test in stage.tests}
     return [
         model.rule_named(g.product(map(compounds.value, s.conjuncts(rule.condition))), at)
         for at, rule in enumerate(stage.rules)
     ]
+
+
+def _or_zero(model: Model, match: Node) -> Node:
+    return model.filled(match, g.or_else(match, 0))
 
 
 def scorecard(model: Model, stage: ScorecardStage) -> None:
@@ -32,27 +38,19 @@ def scorecard(model: Model, stage: ScorecardStage) -> None:
         card, (is_open, is_mixed) = stage.conclusions[output.name], _gaps(model, stage, output)
         columns = card.weighted.T.tolist()
 
-        def points(column: list[float], is_open: Node = is_open) -> Node:
-            return g.choose(is_open, MISSING, g.total(x * own for x, own in zip(column, degrees, strict=True) if x))
+        def points(column: Iterable[float]) -> Node:
+            return g.total(x * own for x, own in zip(column, degrees, strict=True) if x)
 
         if output.categories:
-            value = _odds(
-                model,
-                output,
-                [[points([b - a for a, b in zip(own, other, strict=True)]) for other in columns] for own in columns],
-            )
+            leads = [[points(map(operator.sub, other, own)) for other in columns] for own in columns]
+            value = _odds(model, output, [[g.choose(is_open, MISSING, lead) for lead in row] for row in leads])
         else:
-            total, size = (
-                points(columns[0]),
-                g.total(abs(x) * own for x, own in zip(columns[0], degrees, strict=True) if x),
-            )
-            is_read = not model.program.target.is_exact and any(
-                output.name in flow.inputs for flow in model.spec.flows.values()
-            )
-            value = model.number(
-                output,
-                g.choose(g.related(g.apply("abs", total), "<", size * CANCELLED), 0, total) if is_read else total,
-            )
+            total, size = points(columns[0]), points(map(abs, columns[0]))
+            is_read = any(output.name in flow.inputs for flow in model.spec.flows.values())
+            if is_read and not model.program.target.is_exact:
+                model.program.named(total, f"{output.name} points")
+                total = g.choose(g.related(g.apply("abs", total), "<", size * CANCELLED), 0, total)
+            value = model.number(output, total, is_open)
         needed = [name for name in stage.reads[output.name] if (name, "empty") not in stage.states]
         model.record(output, value, TRUE, model.only_excused(needed) & ~is_mixed)
 
@@ -61,7 +59,8 @@ def _odds(model: Model, output: s.Variable, leads: list[list[Node]]) -> Value:
     """From the points by which each other class leads each class."""
     is_exact = model.program.target.is_exact
     if len(leads) > 2 and not is_exact:  # the first row says it all, and is less to print
-        leads = [[other - own for other in leads[0]] for own in leads[0]]
+        first = [g.node_of(0), *leads[0][1:]]
+        leads = [[other - own for other in first] for own in first]
     for name, lead in list(zip(output.categories, leads[0], strict=True))[1:]:
         model.program.named(lead, f"{output.name} points for {name} over {output.categories[0]}")
     if len(leads) == 2:
@@ -71,9 +70,7 @@ def _odds(model: Model, output: s.Variable, leads: list[list[Node]]) -> Value:
         for at, row in enumerate(leads)
     ]
     costs = [math.log(cost) / LOG_ODDS_OF_A_POINT for cost in output.class_costs]
-    scores = [
-        cost + (lead if at else 0 * leads[0][-1]) for at, (lead, cost) in enumerate(zip(leads[0], costs, strict=True))
-    ]
+    scores = [lead + cost for lead, cost in zip([g.node_of(0), *leads[0][1:]], costs, strict=True)]
     return model.classes(output, support, scores, len(leads) * TIE / LOG_ODDS_OF_A_POINT)
 
 
@@ -103,10 +100,10 @@ def prior(model: Model, stage: PriorStage) -> None:
             model.refused(output, list(stage.asked_about), has_prior=True),
         )
         strengths = [float(evidence.weights.values[at]) * g.least([degrees[at], 1]) for at in evidence.rules.tolist()]
+        for at, strength in zip(evidence.rules.tolist(), strengths, strict=True):
+            model.program.named(strength, f"{output.name} strength of rule {at + 1}")
         lifts = zip(strengths, evidence.lifts.tolist(), strict=True)
-        support = multiplied(
-            evidence.prior.tolist(), [[1 + own * (lift - 1) for lift in row] for own, row in lifts], refused
-        )
-        value = model.classes(output, support)
+        heights = multiplied(evidence.prior.tolist(), [[1 + own * (lift - 1) for lift in row] for own, row in lifts])
+        value = model.classes(output, model.normalised(output, heights, refused))
         value = replace(value, unassigned=g.choose(g.lacks(value.label), MISSING, 0))
         model.record(output, value, refused, model.only_excused(stage.reads[output.name]))

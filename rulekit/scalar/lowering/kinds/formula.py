@@ -16,13 +16,18 @@ def formula(model: Model, stage: FormulaStage) -> None:
             _cohort(model, output, line)
         else:
             formulas, written = model.formulas(), stage.formula_of[output.name]
-            model.record(output, model.number(output, formulas.value(written)), TRUE, formulas.excused(written))
+            # Only a condition can pass over a bad cell.
+            is_strict = not any(isinstance(p, s.Call) and p.function in ("choose", "degree") for p in s.walk(written))
+            value = model.number(output, formulas.value(written))
+            model.record(output, value, TRUE, formulas.excused(written), is_certain=is_strict)
 
 
 def _cohort(model: Model, output: s.Variable, line: CohortLine) -> None:
     target, variable, value = model.program.target, model.spec.variables[line.of], model.values[line.of]
     if not target.has_table and target.cells is not Cells.ANY:
         model.values[output.name] = _given(read(model.program, output.name), line)
+        if (number := model.values[output.name].number) not in model.program.names:
+            model.program.named(number, f"{output.name} checked")
         return
     x = value.number
     if line.is_place and variable.is_ordered:

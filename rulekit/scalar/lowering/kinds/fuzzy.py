@@ -13,7 +13,7 @@ from rulekit.inference.tolerance import TIE
 from rulekit.language import syntax as s
 from rulekit.scalar import graph as g
 from rulekit.scalar.graph import FALSE, MISSING, Node
-from rulekit.scalar.lowering.answers import Model, normalised
+from rulekit.scalar.lowering.answers import Model, shares_of
 from rulekit.scalar.lowering.formulas import Formulas
 from rulekit.scalar.lowering.kinds.mamdani import defuzzified
 from rulekit.scalar.lowering.terms import conjoined, disjoined
@@ -22,14 +22,16 @@ from rulekit.scalar.program import Value
 
 def fuzzy(model: Model, stage: FuzzyStage) -> None:
     """An unknown match is tried as 1. A rule that still comes to 0 cannot fire, and any other leaves no answer."""
-    formulas, degrees, doubts = model.formulas(stage.connectives), [], []
-    for at, rule in enumerate(stage.rules):
-        parts = s.conjuncts(rule.condition)
-        matches = [_known(model, formulas.value(part)) for part in parts]
-        degrees.append(
-            model.rule_named(conjoined(stage.connectives.conjunction, matches), at) if parts else g.node_of(0)
-        )
-        doubts.append(g.any_of(map(formulas.lacks, parts)))
+    formulas, conditions = model.formulas(stage.connectives), [s.conjuncts(rule.condition) for rule in stage.rules]
+    values = {part: formulas.value(part) for part in dict.fromkeys(part for parts in conditions for part in parts)}
+    matches = {part: model.filled(value, g.or_else(value, 1)) for part, value in values.items()}
+    doubts = [g.any_of(map(formulas.lacks, parts)) for parts in conditions]
+    degrees = [
+        model.rule_named(conjoined(stage.connectives.conjunction, [matches[part] for part in parts]), at)
+        if parts
+        else g.node_of(0)
+        for at, parts in enumerate(conditions)
+    ]
     for output in stage.outputs:
         conclusions, doubtful = stage.conclusions[output.name], defaultdict(list)
         strengths, is_silent = model.strengths(conclusions, degrees)
@@ -44,21 +46,18 @@ def fuzzy(model: Model, stage: FuzzyStage) -> None:
         else:
             value = _averaged(model, conclusions, strengths, is_open, formulas)
         fires = [g.related(degree, ">", 0) for degree in degrees]
-        if (at := conclusions.fallback) is not None:
-            fires[at] = g.related(strengths[at], ">", 0)
+        if conclusions.fallback is not None:
+            fires[conclusions.fallback] = g.related(strengths[conclusions.fallback], ">", 0)
         model.record(output, value, ~is_silent, model.excused_among(output, formulas, fires))
-
-
-def _known(model: Model, match: Node) -> Node:
-    known, name = g.or_else(match, 1), model.program.names.pop(match, None)
-    return model.program.named(known, name) if name else known
 
 
 def _averaged(model: Model, said: Shares | Values, strengths: list[Node], is_open: Node, formulas: Formulas) -> Value:
     if isinstance(said, Shares):
-        return model.classes(said.output, normalised(model.heights(said, strengths, said.norm), is_open))
+        return model.classes(
+            said.output, model.normalised(said.output, model.heights(said, strengths, said.norm), is_open)
+        )
     number = model.weighted_sum(said, strengths, formulas) / g.total(strengths)
-    return model.number(said.output, g.choose(is_open, MISSING, number))
+    return model.number(said.output, number, is_open)
 
 
 def heights_at(shares: Shares, strengths: Sequence[Node]) -> list[Node]:
@@ -79,14 +78,14 @@ def _sugeno_variant(
         strengths = heights_at(stage.merging[values.output.name], strengths)
     whole, number = g.total(strengths), model.weighted_sum(values, strengths, formulas)
     number = g.choose(g.related(whole, ">", 0), number, MISSING) if stage.is_summed else number / whole
-    return model.number(values.output, g.choose(is_open, MISSING, number))
+    return model.number(values.output, number, is_open)
 
 
 def _mamdani(model: Model, mamdani: Mamdani, strengths: list[Node], is_open: Node, formulas: Formulas) -> Value:
     number = defuzzified(model, mamdani, heights_at(mamdani, strengths))
     if mamdani.stand_in is not None and mamdani.fallback is not None:
         number = g.choose(g.related(strengths[mamdani.fallback], ">", 0), formulas.value(mamdani.stand_in), number)
-    return model.number(mamdani.output, g.choose(is_open, MISSING, number))
+    return model.number(mamdani.output, number, is_open)
 
 
 def clusters(model: Model, stage: ClustersStage) -> None:
@@ -102,7 +101,16 @@ def clusters(model: Model, stage: ClustersStage) -> None:
     for output in stage.outputs:
         conclusions = stage.conclusions[output.name]
         own = {at: distance for at, distance in distances.items() if conclusions.of_rule[at]}
-        shares = dict(zip(own, normalised(_nearness(list(own.values()), stage)), strict=True))
+        nearest = model.program.named(g.least(own.values()), f"{output.name} nearest")
+        nearness = [
+            model.program.named(_nearness(distance, nearest, stage), f"{output.name} nearness of rule {at + 1}")
+            for at, distance in own.items()
+        ]
+        model.program.named(g.total(nearness), f"{output.name} total nearness")
+        shares = {
+            at: model.program.named(share, f"{output.name} share of rule {at + 1}")
+            for at, share in zip(own, shares_of(nearness), strict=True)
+        }
         degrees = [shares.get(at, g.node_of(0)) for at in range(len(stage.rules))]
         strengths, is_silent = model.strengths(conclusions, degrees)
         value, fires = (
@@ -112,10 +120,7 @@ def clusters(model: Model, stage: ClustersStage) -> None:
         model.record(output, value, ~is_silent, model.excused_among(output, formulas, fires))
 
 
-def _nearness(distances: list[Node], stage: AveragingStage) -> list[Node]:
-    """From squared distances, as shares of the nearest's. On a centre, that alone counts."""
-    nearest, fuzziness = g.least(distances), stage.settings["fuzziness"]
-    ratios = [g.choose(g.related(distance, "=", 0), 1, nearest / distance) for distance in distances]
-    if fuzziness > 1:
-        return [g.power(ratio, 1 / (fuzziness - 1)) for ratio in ratios]
-    return [g.choose(g.beside(ratio, "<", 1, TIE), 0, ratio) for ratio in ratios]
+def _nearness(distance: Node, nearest: Node, stage: AveragingStage) -> Node:
+    """From squared distances, as a share of the nearest's. On a centre, that alone counts."""
+    ratio, fuzziness = g.choose(g.related(distance, "=", 0), 1, nearest / distance), stage.settings["fuzziness"]
+    return g.power(ratio, 1 / (fuzziness - 1)) if fuzziness > 1 else g.choose(g.beside(ratio, "<", 1, TIE), 0, ratio)

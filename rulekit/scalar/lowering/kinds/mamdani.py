@@ -4,7 +4,7 @@ Straight terms that are clipped have an exact centroid. The area under the highe
 inclusion and exclusion, a signed sum over the sets of terms that overlap: their common part, clipped at their lowest
 height. The area and the moment of one shape below a height are polynomials in that height, a slab at a time.
 
-Any other outline is sampled, at as many places as it takes to follow the engine.
+Any other outline is sampled, most closely where trials show that it matters, until the answers follow the engine's.
 """
 
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,9 @@ from rulekit.scalar.program import UnsayableError
 
 #: The error that is promised, as a share of the range. Sampling goes on until trials show a quarter of it at most.
 PROMISED_ERROR, _MARGIN = 1e-4, 4
-_SAMPLE_COUNTS, _TRIALS = (32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024), 600
+_FIRST_CELLS, _MOST_CELLS, _TRIALS = 16, 600, 1500
+#: The share of the cells that is halved in each round.
+_HALVED = 0.2
 #: With more sets of overlapping terms, sampling is shorter.
 _MOST_OVERLAPS = 200
 #: The coefficients are worked out in floats, whose last digits are noise.
@@ -105,7 +107,7 @@ def _overlaps(shapes: Sequence[_Shape]) -> list[tuple[int, ...]] | None:
     return sorted(found, key=lambda own: (len(own), own)) if len(found) <= _MOST_OVERLAPS else None
 
 
-def _exact(mamdani: Mamdani, heights: list[Node]) -> Node | None:
+def _exact(model: Model, mamdani: Mamdani, heights: list[Node]) -> Node | None:
     is_straight = all((shape := shape_of(term)) and SHAPES[shape.function].straight for term in mamdani.used)
     is_clipped = mamdani.implication == norms.MIN and mamdani.norm in (norms.MAX, norms.SUM)
     if not is_straight or not (is_clipped or (mamdani.implication, mamdani.norm) == (norms.PRODUCT, norms.SUM)):
@@ -118,21 +120,56 @@ def _exact(mamdani: Mamdani, heights: list[Node]) -> Node | None:
     for places in sets:
         starts, ends = (np.min([shapes[at][side] for at in places], axis=0) for side in (1, 2))
         height, sign = g.least(heights[at] for at in places), 1 if len(places) % 2 else -1
-        slabs = list(_Shape(shapes[0].edges - origin, starts, ends).slabs())
-        for foot, thickness, area, moment in slabs:
+        terms = " and ".join(mamdani.terms.leaves[mamdani.term_of_place[at]][1] for at in places)
+        model.program.named(height, f"{mamdani.output.name} overlap of {terms}")
+        for foot, thickness, area, moment in _Shape(shapes[0].edges - origin, starts, ends).slabs():
             within = g.clamped(height - foot, 0, thickness) if thickness < 1 or mamdani.norm == norms.SUM else height
+            model.program.named(within, f"{mamdani.output.name} slab of {terms}")
             within, scale = (within, g.node_of(1)) if is_clipped else (g.node_of(thickness), height)
             areas.append(scale * _polynomial(within, sign * area))
             moments.append(scale * _polynomial(within, sign * moment))
-    return origin + g.total(moments) / g.total(areas)
+    return origin + _centroid(model, mamdani, g.total(areas), g.total(moments))
 
 
-def _samples(edges: Floats, count: int) -> tuple[Floats, Floats]:
-    """About so many places, two Gauss-Legendre nodes to a stretch, and the width that each stands for."""
-    parts = [np.linspace(a, b, 1 + max(1, round(count / 2 * (b - a) / np.ptp(edges)))) for a, b in pairwise(edges)]
-    cuts = np.unique(np.concatenate(parts))
+def _samples(cuts: Floats) -> tuple[Floats, Floats]:
+    """Two Gauss-Legendre nodes in each cell, and the width that each stands for."""
     nodes, _ = np.polynomial.legendre.leggauss(2)
     return (cuts[:-1, None] + np.diff(cuts)[:, None] * (nodes + 1) / 2).ravel(), np.repeat(np.diff(cuts) / 2, 2)
+
+
+def _split(cuts: Floats, parts: int) -> Floats:
+    return np.append(cuts[:-1, None] + np.diff(cuts)[:, None] * np.arange(parts) / parts, cuts[-1])
+
+
+def _integrals(mamdani: Mamdani, tried: Floats, cuts: Floats, parts: int = 1) -> tuple[Floats, Floats]:
+    """For each trial and each cell: the outline's area and moment, from so many parts of the cell."""
+    places, widths = _samples(_split(cuts, parts))
+    outline = np.zeros((_TRIALS, len(places)))
+    for height, shape in zip(tried, mamdani.membership(places)[mamdani.term_of_place], strict=False):
+        rows, columns = own = np.ix_(height > 0, shape > 0)
+        clipped = norms.conjoin(mamdani.implication, height[rows], shape[columns])
+        outline[own] = norms.disjoin(mamdani.norm, outline[own], clipped)
+    area, moment = ((outline * x).reshape(_TRIALS, -1, 2 * parts).sum(axis=2) for x in (widths, widths * places))
+    return area, moment
+
+
+@np.errstate(all="ignore")
+def _cuts(mamdani: Mamdani) -> Floats | None:
+    """Halves the cells that move some trial's centroid most. None if that would take too many."""
+    edges, tried = _edges(mamdani), _trial_heights(mamdani.count)
+    expected, allowed = mamdani.defuzzify(tried), PROMISED_ERROR / _MARGIN * np.ptp(edges)
+    cuts = np.unique(np.round([*edges, *np.linspace(edges[0], edges[-1], _FIRST_CELLS + 1)], _DIGITS - 2))
+    while len(cuts) <= _MOST_CELLS:
+        area, moment = _integrals(mamdani, tried, cuts)
+        is_off = ~(np.abs(moment.sum(axis=1) / area.sum(axis=1) - expected) <= allowed) & ~np.isnan(expected)
+        if not is_off.any():
+            return cuts
+        finer_area, finer_moment = _integrals(mamdani, tried, cuts, parts=4)
+        shifts = np.abs(finer_moment - moment - expected[:, None] * (finer_area - area))
+        blame = np.nan_to_num(shifts / finer_area.sum(axis=1, keepdims=True)).max(axis=0)
+        worst = np.argsort(-blame, kind="stable")[: round(_HALVED * len(blame))]
+        cuts = np.sort([*cuts, *((cuts[worst] + cuts[worst + 1]) / 2)])
+    return None
 
 
 def _trial_heights(count: int) -> Floats:
@@ -145,22 +182,12 @@ def _trial_heights(count: int) -> Floats:
 
 
 def _sampled(model: Model, mamdani: Mamdani, heights: list[Node]) -> Node:
-    edges, tried, name = _edges(mamdani), _trial_heights(len(heights)), mamdani.output.name
-    with np.errstate(all="ignore"):
-        expected = mamdani.defuzzify(tried)
-        for count in _SAMPLE_COUNTS:
-            places, widths = _samples(edges, count)
-            shapes, outline = mamdani.membership(places)[mamdani.term_of_place], np.zeros((_TRIALS, len(places)))
-            for height, shape in zip(tried, shapes, strict=False):
-                outline = norms.disjoin(
-                    mamdani.norm, outline, norms.conjoin(mamdani.implication, height[:, None], shape)
-                )
-            misses = np.abs(outline @ (widths * places) / (outline @ widths) - expected)[~np.isnan(expected)]
-            if (misses <= PROMISED_ERROR / _MARGIN * np.ptp(edges)).all():
-                break
-        else:
-            problem = f"the centroid of {name} cannot be sampled to within {PROMISED_ERROR:g} of its range"
-            raise UnsayableError(mamdani.output, problem, "straight terms with min and max are exported exactly")
+    name = mamdani.output.name
+    if (cuts := _cuts(mamdani)) is None:
+        problem = f"the centroid of {name} cannot be sampled to within {PROMISED_ERROR:g} of its range"
+        raise UnsayableError(mamdani.output, problem, "straight terms with min and max are exported exactly")
+    places, widths = _samples(cuts)
+    shapes = mamdani.membership(places)[mamdani.term_of_place]
     model.program.cautions.append(
         f"{name} is sampled at {len(places)} places, to within {PROMISED_ERROR:g} of its range"
     )
@@ -170,8 +197,16 @@ def _sampled(model: Model, mamdani: Mamdani, heights: list[Node]) -> Node:
         levels.append(
             disjoined(mamdani.norm, [conjoined(mamdani.implication, [h, g.node_of(x)]) for h, x in pairs if x])
         )
+    for level, place in zip(levels, places.tolist(), strict=True):
+        model.program.named(level, f"{name} outline at {place:.6g}")
+    area = g.total(level * x for level, x in zip(levels, widths.tolist(), strict=True))
     moment = g.total(level * x for level, x in zip(levels, (widths * places).tolist(), strict=True))
-    return moment / g.total(level * x for level, x in zip(levels, widths.tolist(), strict=True))
+    return _centroid(model, mamdani, area, moment)
+
+
+def _centroid(model: Model, mamdani: Mamdani, area: Node, moment: Node) -> Node:
+    named, name = model.program.named, mamdani.output.name
+    return named(moment, f"{name} moment") / named(area, f"{name} area")
 
 
 def defuzzified(model: Model, mamdani: Mamdani, heights: list[Node]) -> Node:
@@ -181,7 +216,7 @@ def defuzzified(model: Model, mamdani: Mamdani, heights: list[Node]) -> Node:
         raise UnsayableError(model.stage.model, problem, "use the centroid, or convert to .fll")
     for height, term in zip(heights, mamdani.term_of_place.tolist(), strict=False):
         model.program.named(height, f"{name} height of {terms[term]}")
-    exact = _exact(mamdani, heights)
+    exact = _exact(model, mamdani, heights)
     if exact is None and model.program.target.is_exact:
         raise UnsayableError(mamdani.output, f"the centroid of {name} has no exact formula")
     return _sampled(model, mamdani, heights) if exact is None else exact

@@ -8,7 +8,7 @@ from rulekit.inference.matching.conclusions import Values
 from rulekit.language import syntax as s
 from rulekit.scalar import graph as g
 from rulekit.scalar.graph import FALSE, MISSING, Node
-from rulekit.scalar.lowering.answers import Model, normalised
+from rulekit.scalar.lowering.answers import Model
 from rulekit.scalar.lowering.formulas import Formulas, Truth, all_hold
 from rulekit.scalar.lowering.reading import labels_of
 from rulekit.scalar.program import Value
@@ -67,6 +67,6 @@ def _value(model: Model, stage: TreeStage, output: s.Variable, trees: list[_Tree
 
     heights = list(map(height, output.categories))
     if stage.shown_grades(output):
-        return model.classes(output, normalised(heights))
+        return model.classes(output, model.normalised(output, heights))
     labels = dict(zip(output.categories, labels_of(output), strict=True))
     return model.with_class(output, trees[0].says(lambda at: labels[next(iter(degrees[at]))]), heights)
