@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
 
+    from rulekit.analysis.check import Examination
+    from rulekit.analysis.check.standing import Promise
     from rulekit.analysis.scoring.evaluate import Evaluation
     from rulekit.analysis.search.domain import Domain
     from rulekit.api.columns import Columns
@@ -114,6 +116,12 @@ class RuleBase:
         from rulekit.analysis.search.domain import Domain
 
         return Domain(self.spec)
+
+    @cached_property
+    def examination(self) -> "Examination":
+        from rulekit.analysis.check import Examination
+
+        return Examination(self.spec, self.source)
 
     # Answering
 
@@ -261,9 +269,14 @@ class RuleBase:
 
     def check(self) -> list[Diagnostic]:
         """Look for gaps, conflicts, unused things and broken promises. It needs no data."""
-        from rulekit.analysis.check import check
+        return list(self.examination.findings)
 
-        return check(self.spec, self.source)
+    def promises(self) -> "list[Promise]":
+        """Each `require` and `expect`, with its `line`, its `status`, and a `case` if it is broken.
+
+        The status is "proved", "broken" or only "searched". It is "untried" while a model has no rules.
+        """
+        return list(self.examination.promises)
 
     def evaluate(self, data: Data, by: str | Sequence[str] | None = None) -> dict[str, Any]:
         """Score it as it stands. Returns what `rulekit evaluate --json` prints.

@@ -31,16 +31,19 @@ def examples(name: str | None, output: str) -> None:
 @json_option
 @strict_option
 def check(files: tuple[str, ...], as_json: bool, strict: bool) -> None:
-    """Find mistakes, gaps, conflicts and broken promises."""
+    """Find mistakes, gaps and conflicts, and prove or break the promises."""
     everything: list[Diagnostic] = []
     for file in files:
         try:
-            found = rulekit.load(file).check()
+            rules = rulekit.load(file)
+            found, promises = rules.check(), rules.promises()
         except RulekitError as error:
-            found = error.diagnostics
+            found, promises = error.diagnostics, []
         everything += found
         for finding in () if as_json else found:
             tell(str(finding))
+        for promise in () if as_json else promises:
+            click.echo(f"{file}:{promise.line}: {promise}")
         if not as_json and not any(finding.severity == "error" for finding in found):
             click.echo(f"{file}: ok" + (f", with {counted(len(found), 'finding')} to look at" if found else ""))
     if as_json:

@@ -8,6 +8,7 @@ import numpy as np
 from rulekit.analysis.changes.answers import Answer, Shift, headline_outputs, shared_outputs, shifts_between
 from rulekit.analysis.changes.example import Example, ExampleSearch
 from rulekit.analysis.changes.statements import Edit, edits_between
+from rulekit.analysis.proof.sameness import never_differ
 from rulekit.diagnostics import Source
 from rulekit.inference.answers import Answerer
 from rulekit.inference.cohorts import shortfall
@@ -67,6 +68,8 @@ class Changes:
     #: Without a table: how many made-up cases were tried, and one on which they differ.
     tried: int = 0
     example: Example | None = None
+    #: Whether it is proved that there is no such case.
+    never_differ: bool = False
 
     def to_dict(self) -> dict[str, object]:
         statements = [
@@ -80,7 +83,7 @@ class Changes:
                 "rows": list(map(table.row_dict, table.rows_changed(table.all_shifts))),
             }
         example = self.example and asdict(self.example) | {"answers": _old_and_new(self.example.answers)}
-        return found | {"cases_tried": self.tried, "example": example}
+        return found | {"cases_tried": self.tried, "example": example, "never_differ": self.never_differ}
 
 
 def changes_between(
@@ -97,6 +100,9 @@ def changes_between(
     elif changes.edits and shared:
         search = ExampleSearch(old, new)
         changes.tried, changes.example = len(search.cases), search.best()
+        if changes.example is None:
+            changes.never_differ = never_differ(old.engine, new.engine, shared, search.tells_apart)
+            changes.example = search.best() if len(search.cases) > changes.tried else None
     return changes
 
 

@@ -109,6 +109,14 @@ class ExampleSearch:
             one.output.name: one for one in shifts_between(*specs, self.old.answers(cases), self.new.answers(cases))
         }
 
+    def tells_apart(self, old_case: Case, new_case: Case) -> bool:
+        """Try one more case, given in the names of each, and keep it if their answers differ."""
+        sides = (self.old, old_case), (self.new, new_case)
+        case = self.cases[0] | {side.shared_name[name]: cell for side, own in sides for name, cell in own.items()}
+        if differs := any(shift.changed[0] for shift in self._shifts([case]).values()):
+            self.cases.append(case)
+        return differs
+
     def best(self) -> Example | None:
         """One that changes an answer that people are told, and that both answer, if there is such a case."""
         shifts = self._shifts(self.cases)

@@ -8,11 +8,12 @@ import numpy as np
 from rulekit.analysis.search.domain import Axis, Case, Domain
 from rulekit.analysis.search.extremes import Extremes
 from rulekit.analysis.search.narrowing import on_the_way
+from rulekit.analysis.search.promises import Outcome, outcome_of
 from rulekit.diagnostics import Diagnostic, Source
 from rulekit.inference.batch import Batch
 from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
-from rulekit.model.queries import lacks_rules
+from rulekit.model.queries import lacks_rules, variables_of
 from rulekit.model.spec import Spec
 
 
@@ -27,11 +28,20 @@ class Context:
                 self.ready.append(name)
         self.engine = Engine(spec, self.ready)
         self.inputs = spec.givens_behind(self.engine.stage_of)
+        self._outcomes: dict[int, Outcome] = {}
         self.extremes = Extremes(self.engine, self.domain, self.inputs)
         for name in (name for names in spec.cohort_rounds for name in names if name in self.engine.stage_of):
             x = spec.cohorts[name].of
             if x in self.engine.stage_of and (ends := self.extremes.of(x)):
                 self.domain.suppose(name, ends[x])  # a climb gets further than the domain's own sample
+
+    def outcome(self, promise: s.Promise) -> Outcome | None:
+        """None if it needs a model that is not ready."""
+        if any(self.spec.variables[n].is_output and n not in self.engine.stage_of for n in variables_of(promise)):
+            return None
+        if id(promise) not in self._outcomes:
+            self._outcomes[id(promise)] = outcome_of(promise, self.engine, self.domain)
+        return self._outcomes[id(promise)]
 
     def warn(
         self, at: object, code: str, variable: str, message: str, hint: str = "", case: Case | None = None

@@ -1,12 +1,16 @@
 """Cases that get no answer, and rules that never get a case."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
 
 from rulekit.analysis.check.context import Context
+from rulekit.analysis.proof.crisp import CrispOutput, first_to_hold
+from rulekit.analysis.proof.prover import Prover
 from rulekit.analysis.search.boxes import Boxes
+from rulekit.analysis.search.domain import Case
 from rulekit.analysis.search.probing import shortened
 from rulekit.diagnostics import Diagnostic
 from rulekit.inference.batch import Batch, Mask
@@ -18,6 +22,7 @@ from rulekit.model.kinds.tree import trees_of
 from rulekit.model.shapes import shape_of
 from rulekit.names import DATE, brief, date_text, listing
 from rulekit.notes import Code, Note
+from rulekit.scalar.proving.solver import Verdict
 
 #: So many gaps of an output, and dead rules of a model, are reported. More would bury the other findings.
 _MOST_GAPS, _MOST_DEAD = 3, 20
@@ -36,6 +41,8 @@ _HINTS = {
     Code.NEEDS_VALUE: "",
     Code.NEEDS_ANSWER: "",
 }
+#: Gives the prover's view of an output, which is made only when it is needed.
+_Crisp = Callable[[], CrispOutput | None]
 
 
 def coverage(context: Context) -> Iterator[Diagnostic]:
@@ -47,13 +54,16 @@ def coverage(context: Context) -> Iterator[Diagnostic]:
         dead: dict[int, Diagnostic] = {}
         for output in flow.outputs:
             points: list[dict[str, float]] = []
+            crisp = cache(partial(_before_the_prover, context, model, output))
             for rules in _rule_sets(model, output) if axes else ():
                 if tested := [rule for rule in rules if rule.condition is not None]:
                     boxes = Boxes(tested, context.domain, axes, kind.ordered)
                     if len(tested) == len(rules) and not kind.starts_from:  # or else something covers the rest
                         points += filter(None, islice(boxes.uncovered({}), _MOST_CANDIDATES))
                     dead |= _dead_rules(context, tested, boxes, kind.ordered)
-            yield from _gaps(context, model, output, points)
+                    if kind.ordered and not _are_boxes_exact(context, tested, boxes):
+                        _settle_dead_rules(context, rules, dead, crisp)
+            yield from _gaps(context, model, output, points, crisp)
         shown = set(islice(dict.fromkeys((one.line, one.column) for one in dead.values()), _MOST_DEAD))
         yield from (one for one in dead.values() if (one.line, one.column) in shown)
 
@@ -64,6 +74,42 @@ def _rule_sets(model: s.Model, output: str) -> Iterator[list[s.Rule]]:
     for positions in trees_of(model) if KINDS[model.kind].ordered else [range(len(rules))]:
         own = (rules[at] for at in positions)
         yield [rule for rule in own if rule.weight and any(c.variable == output for c in rule.conclusions)]
+
+
+def _before_the_prover(context: Context, model: s.Model, output: str) -> CrispOutput | None:
+    kind = kind_of(model)
+    prover = (kind.ordered or "formula" in kind.lines) and Prover.of([output], context.engine, context.domain)
+    return CrispOutput(prover, output, context.inputs) if prover else None
+
+
+def _are_boxes_exact(context: Context, rules: list[s.Rule], boxes: Boxes) -> bool:
+    """They take each variable to be free of the others, which an output is not."""
+    names = s.variables_in(*(rule.condition for rule in rules))
+    return all(is_exact for _, is_exact in boxes.of_rule) and context.engine.stage_of.keys().isdisjoint(names)
+
+
+def _settle_dead_rules(context: Context, rules: list[s.Rule], dead: dict[int, Diagnostic], crisp: _Crisp) -> None:
+    """For one tree. The prover is asked about the rules that answer none of the made-up cases."""
+    for at, rows in enumerate(first_to_hold(rules, context.extremes.sample, context.spec)):
+        rule = rules[at]
+        if rows.any() or rule.condition is None or (questions := crisp()) is None:
+            continue
+        verdict = questions.can_answer(rules[: at + 1])
+        if verdict is Verdict.CONFIRMED:
+            dead.pop(id(rule), None)
+        elif verdict is Verdict.IMPOSSIBLE and id(rule) not in dead:
+            nothing = f"no possible value of {listing(s.variables_in(rule.condition))} meets it"
+            is_shadowed = at and questions.can_hold(rule)
+            dead[id(rule)] = _never_reached(context, rule) if is_shadowed else _never_fires(context, rule, nothing)
+
+
+def _never_fires(context: Context, rule: s.Rule, hint: str) -> Diagnostic:
+    return context.warn(rule, "never_fires", rule.conclusions[0].variable, "this rule can never fire", hint)
+
+
+def _never_reached(context: Context, rule: s.Rule, case: Case | None = None) -> Diagnostic:
+    message, hint = "this rule is never reached", "the rules above it take all its cases"
+    return context.warn(rule, "never_reached", rule.conclusions[0].variable, message, hint, case)
 
 
 def _dead_rules(context: Context, rules: list[s.Rule], boxes: Boxes, is_ordered: bool) -> dict[int, Diagnostic]:
@@ -78,24 +124,17 @@ def _dead_rules(context: Context, rules: list[s.Rule], boxes: Boxes, is_ordered:
                 for name in reached
             ]
             hint = listing(spans) or f"no possible value of {listing(s.variables_in(rule.condition))} meets it"
-            found[id(rule)] = context.warn(
-                rule, "never_fires", rule.conclusions[0].variable, "this rule can never fire", hint
-            )
+            found[id(rule)] = _never_fires(context, rule, hint)
         elif is_ordered and at and not any(True for box in own for _ in boxes.uncovered(box, at)):
             point = {name: float(boxes.cells[name][cells.bit_length() - 1]) for name, cells in own[0].items()}
             case = context.case_at(point) if point.keys() <= set(context.inputs) else None
-            found[id(rule)] = context.warn(
-                rule,
-                "never_reached",
-                rule.conclusions[0].variable,
-                "this rule is never reached",
-                "the rules above it take all its cases",
-                case,
-            )
+            found[id(rule)] = _never_reached(context, rule, case)
     return found
 
 
-def _gaps(context: Context, model: s.Model, output: str, points: list[dict[str, float]]) -> Iterator[Diagnostic]:
+def _gaps(
+    context: Context, model: s.Model, output: str, points: list[dict[str, float]], crisp: _Crisp
+) -> Iterator[Diagnostic]:
     """Every finding is a row that the rule base really leaves without an answer."""
     reads, domain = context.spec.flows[model.name].reads[output], context.domain
 
@@ -131,6 +170,8 @@ def _gaps(context: Context, model: s.Model, output: str, points: list[dict[str, 
             if cause.code not in known:
                 known.add(cause.code)
                 found.append(finding(batch, row, False))
+    if not found and (questions := crisp()) and (gap := questions.gap(reads, is_gap)):
+        found.append(finding(gap, 0, False))
     yield from found
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from rulekit.analysis.check.context import Context
 from rulekit.analysis.check.members import likewise
+from rulekit.analysis.proof.promises import can_apply
 from rulekit.analysis.search.probing import series, values_of
-from rulekit.analysis.search.promises import Breach, outcome_of
+from rulekit.analysis.search.promises import Breach
 from rulekit.analysis.search.trials import measure_of
 from rulekit.diagnostics import Diagnostic
 from rulekit.inference.batch import Batch
@@ -24,12 +25,10 @@ from rulekit.names import DATE, brief, date_text, listing
 def promises(context: Context) -> Iterator[Diagnostic]:
     """An error for each breach, and a warning where finding none says little."""
     spec = context.spec
-    runnable = {*context.engine.stage_of, *(variable.name for variable in spec.inputs)}
     said: set[str] = set()
     for promise, member in _with_members(spec):
-        if not set(variables_of(promise)) <= runnable:
+        if (outcome := context.outcome(promise)) is None:
             continue
-        outcome = outcome_of(promise, context.engine, context.domain)
         about = member or next((name for name in variables_of(promise) if spec.variables[name].is_output), "")
         for breach, others in _once_a_list(outcome.breaches, spec):
             whose = f" for {member}" if member else ""
@@ -37,6 +36,8 @@ def promises(context: Context) -> Iterator[Diagnostic]:
             hint = _open_ranges(context, breach)
             yield replace(context.warn(promise, "broken_promise", about, message, hint, breach.case), severity="error")
         if outcome.breaches or isinstance(promise, s.Expect):
+            continue
+        if outcome.is_proved and (outcome.tried is not None or can_apply(promise, context.engine, context.domain)):
             continue
         if outcome.tried is None:
             premise = promise.premise if isinstance(promise, s.Implies) else None

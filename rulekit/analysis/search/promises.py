@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rulekit.analysis.proof.promises import proof_of
 from rulekit.analysis.search.domain import Case, Domain, excuse_code, value_of
 from rulekit.analysis.search.probing import roundest, roundings, shortened, values_of
 from rulekit.analysis.search.trials import Trial, applies, broken_rows, falls, ordered_quantity, rising_values, trials
@@ -37,10 +38,11 @@ class Outcome:
     breaches: list[Breach]
     #: Some of the cases that met the premise.
     tried: Batch | None
+    is_proved: bool
 
 
 def outcome_of(promise: s.Promise, engine: Engine, domain: Domain, rows: Batch | None = None) -> Outcome:
-    """Try a promise on made-up cases, and on the `rows` of a table."""
+    """Try a promise on made-up cases and on the `rows` of a table. If they keep it, go on to the prover."""
     spec, tried = domain.spec, None
     found: dict[str | None, Breach] = {}
     for trial in trials(promise, engine, domain, rows):
@@ -49,16 +51,23 @@ def outcome_of(promise: s.Promise, engine: Engine, domain: Domain, rows: Batch |
         answered = engine.run(trial.batch)
         if tried is None and len(meeting := np.flatnonzero(applies(trial, answered, spec))):
             tried = trial.batch.take(meeting[:: 1 + len(meeting) // _MOST_COMPARED])
-        if (broken := broken_rows(trial, answered, spec)).any():
-            describe = _wrong_way if trial.along else _counterexample
-            found[trial.along] = describe(trial, answered, broken, engine, domain)
-    return Outcome(list(found.values()), tried)
+        if broken_rows(trial, answered, spec).any():
+            found[trial.along] = _described(trial, answered, engine, domain)
+    if found or isinstance(promise, s.Expect):
+        return Outcome(list(found.values()), tried, not found)
+    holds, breaking = proof_of(promise, engine, domain)
+    return Outcome([_described(trial, engine.run(trial.batch), engine, domain) for trial in breaking], tried, holds)
 
 
 def breaches(promises: list[s.Promise], engine: Engine, domain: Domain, rows: Batch | None = None) -> Iterator[Breach]:
     """Those of several promises, found as they are asked for."""
     for promise in promises:
         yield from outcome_of(promise, engine, domain, rows).breaches
+
+
+def _described(trial: Trial, answered: Batch, engine: Engine, domain: Domain) -> Breach:
+    describe = _wrong_way if trial.along else _counterexample
+    return describe(trial, answered, broken_rows(trial, answered, domain.spec), engine, domain)
 
 
 def _with_fewest_gaps(trial: Trial, broken: Mask) -> Mask:

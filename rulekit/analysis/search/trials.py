@@ -104,6 +104,11 @@ def _as_cell(variable: s.Variable, value: str) -> str | None:
     return date_text(float(value)) if variable.unit == DATE and PLAIN_NUMBER.fullmatch(value) else value
 
 
+def givens_of(promise: s.Promise, spec: Spec) -> list[str]:
+    """What a case for it is made of."""
+    return spec.givens_behind([*variables_of(promise), *(promise.inputs if isinstance(promise, s.Monotone) else ())])
+
+
 def trials(
     promise: s.Promise, engine: Engine, domain: Domain, rows: Batch | None = None, seed: int = 0, effort: int = 1
 ) -> Iterator[Trial]:
@@ -111,7 +116,7 @@ def trials(
     spec = domain.spec
     if rows is not None and rows.peers is not None:
         rows = replace(rows, cohorts=engine.cohorts_of(rows.peers))
-    inputs = spec.givens_behind([*variables_of(promise), *(promise.inputs if isinstance(promise, s.Monotone) else ())])
+    inputs = givens_of(promise, spec)
     if isinstance(promise, s.Expect):
         given = {name: _as_cell(spec.variables[name], value) for name, value in promise.case}
         excused = [name for name, value in promise.case if key(value) == "excused"]
@@ -229,6 +234,14 @@ def applies(trial: Trial, answered: Batch, spec: Spec) -> Mask:
     return np.ones(answered.size, bool) if premise is None else holds(premise, answered, spec) == 1
 
 
+def outputs_asked_after(promise: s.Implies, spec: Spec) -> list[str]:
+    """Those that the claim tests for being empty or excused, unless the premise shows that it is about gaps."""
+    if any(isinstance(node, s.State) for node in s.walk(promise.premise)):
+        return []
+    tested = (node.variable for node in s.walk(promise.claim) if isinstance(node, s.State))
+    return [name for name in tested if spec.variables[name].is_output]
+
+
 def broken_rows(trial: Trial, answered: Batch, spec: Spec) -> Mask:
     """An ordinary case must get an answer. One with a gap, or beyond the range that the file describes, need not."""
     promise = trial.promise
@@ -238,10 +251,8 @@ def broken_rows(trial: Trial, answered: Batch, spec: Spec) -> Mask:
     if isinstance(promise, s.Expect):
         return truth != 1
     is_unanswered = np.isnan(truth)
-    if not any(isinstance(node, s.State) for node in s.walk(promise.premise)):  # else it is about gaps on purpose
-        for node in s.walk(promise.claim):
-            if isinstance(node, s.State) and spec.variables[node.variable].is_output:
-                is_unanswered = is_unanswered | answered.missing(node.variable)
+    for name in outputs_asked_after(promise, spec):
+        is_unanswered = is_unanswered | answered.missing(name)
     is_let_off = is_unanswered & ((trial.gaps > 0) | (trial.origin is Origin.BEYOND_RANGE))
     if trial.origin is Origin.BEYOND_RANGE:
         miss = np.abs(values_of(measure_of(promise, spec), answered, spec))

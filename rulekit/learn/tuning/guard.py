@@ -1,7 +1,8 @@
 """Keeps promises while numbers move.
 
-A promise is tried on the training rows and on thousands of made-up cases. Those that break it, or nearly do, join a
-watch list, and their shortfall is added to the loss. That repeats, with a heavier penalty, until no case breaks.
+A promise is tried on the training rows, on thousands of made-up cases, and by the prover. The cases that break it, or
+nearly do, join a watch list, and their shortfall is added to the loss. That repeats, with a heavier penalty, until no
+case breaks.
 """
 
 from collections.abc import Collection
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rulekit.analysis.proof.promises import proof_of
 from rulekit.analysis.scoring.data import Dataset
 from rulekit.analysis.search.domain import Domain
 from rulekit.analysis.search.probing import values_of
@@ -82,12 +84,12 @@ class Guard:
         self.strength, self._searches = 1.0, 0
 
     def kept_by(self, spec: Spec, theta: Floats, watch: bool = False) -> bool:
-        """Whether the numbers `theta` pass the checker's search, and a wider one. `spec` is the rule base with them.
+        """Whether the numbers `theta` pass the checker, and a wider search. `spec` is the rule base with them.
 
         With `watch`, the wider search tries new cases, and those that come close to breaking join the watch list.
         """
         self.engine.tune(theta)
-        domain, kept = Domain(spec), True
+        domain, kept, spreads = Domain(spec), True, {}
         self._searches += watch or not self._searches
         for promise in self.promises:
             for rows, seed, effort in ((self.rows, 0, 1), (None, self._searches, _SEARCH_EFFORT)):
@@ -104,7 +106,19 @@ class Guard:
                         spread = spread or float(np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values)))
                         if not is_kept or trial.origin is not Origin.BEYOND_RANGE:
                             self._watch(trial, answered, values, spread, domain)
-        return kept
+            spreads[promise] = spread
+        return kept and self._outlasts_the_prover(spec, domain, spreads if watch else None)
+
+    def _outlasts_the_prover(self, spec: Spec, domain: Domain, spreads: dict[s.Promise, float] | None) -> bool:
+        """With `spreads`, the cases that it finds join the watch list."""
+        engine = Engine(spec, [stage.model.name for stage in self.engine.stages])
+        required = (promise for promise in self.promises if not isinstance(promise, s.Expect))
+        breaking = [trial for promise in required for trial in proof_of(promise, engine, domain).breaking]
+        for trial in breaking if spreads else ():
+            answered = self.engine.run(trial.batch)
+            values = values_of(measure_of(trial.promise, self.spec), answered, self.spec)
+            self._watch(trial, answered, values, (spreads or {})[trial.promise], domain)
+        return not breaking
 
     def _watch(self, trial: Trial, answered: Batch, values: Floats, spread: float, domain: Domain) -> None:
         promise, formula = trial.promise, measure_of(trial.promise, self.spec)

@@ -1,1 +1,1 @@
-"""Reasoning on the graph, in exact arithmetic: ranges, directions, and a solver for what those leave open."""
+"""Settles questions about every case at once, in exact arithmetic. Whatever it cannot follow, it takes as free."""
