@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 @where_option
 @click.option("--by", multiple=True, metavar="COLUMN", help="Set its groups side by side. It may be repeated.")
 @click.option(
-    "--passing", metavar="CONDITION", help='What counts as a pass, as in "total >= 50". Default: all above F.'
+    "--passing", metavar="CONDITION", help='What counts as a pass, as in "total >= 50". Default: by the grades\' names.'
 )
 @about_option
 @click.option("--title", metavar="TEXT", help="The course. Default: the comment on the first line of FILE.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from rulekit.diagnostics import RulekitError
 from rulekit.inference.answers import Answerer
-from rulekit.inference.batch import Batch, Mask
+from rulekit.inference.batch import Batch, Floats, Mask
 from rulekit.inference.cohorts import Cohort, asides_of
 from rulekit.inference.engine import skipped_rows
 from rulekit.inference.matching.expressions import holds
@@ -41,14 +41,17 @@ class _Use(NamedTuple):
 
 
 class Where:
-    """Made for one table, and then given its stretches. A name of the rule base comes before a column's."""
+    """Made for one table, and then given its stretches. A name of the rule base comes before a column's.
 
-    def __init__(self, text: str, answerer: Answerer, table: Table) -> None:
-        spec = answerer.spec
+    Errors are said to be in `option`.
+    """
+
+    def __init__(self, text: str, answerer: Answerer, table: Table, option: str = "--where") -> None:
+        spec, self._option = answerer.spec, option
         self.text, self._answerer, self._table, self._uses = text, answerer, table, list[_Use]()
         names = Names.of_checked(spec.statements)
         self._known = {*map(key, spec.variables), *names.lists, *names.values}
-        self._condition = read_condition(text, spec, "--where", self._with_columns)
+        self._condition = read_condition(text, spec, option, self._with_columns)
         self._spec = Spec((*spec.statements, *(use.variable for use in self._uses)))
         named = [name for name in s.variables_in(self._condition) if name in spec.variables]
         self._inputs = Inputs(spec, spec.inputs_behind([*spec.used_inputs, *named]))
@@ -65,6 +68,10 @@ class Where:
 
     def rows(self, table: Table, cohorts: dict[str, Cohort]) -> Mask:
         """The cases that meet it. `cohorts` are those of the whole table."""
+        return self.truths(table, cohorts) == 1
+
+    def truths(self, table: Table, cohorts: dict[str, Cohort]) -> Floats:
+        """1 or 0 for each case, and NaN where it cannot be judged or the row is no case."""
         batch = self._inputs.batch(table)
         batch.cohorts = cohorts
         is_case = ~skipped_rows(self._answerer.spec, batch) & ~asides_of(cohorts).rows_in(table)
@@ -80,7 +87,7 @@ class Where:
             causes = (f": {note}" for rows, note in batch.notes or () if row in rows)
             self._first = f"row {self._rows_before + row + 1}{next(causes, '')}"
         self._unjudged, self._rows_before = self._unjudged + len(unjudged), self._rows_before + len(table)
-        return is_case & (truth == 1)
+        return np.where(is_case, truth, np.nan)
 
     def _fill(self, batch: Batch, use: _Use, table: Table) -> None:
         if use.texts is None:
@@ -136,7 +143,7 @@ class Where:
             near = listing((f'"{match}"' for match in closest(name, known, 2)), "or")
             hint = f"did you mean {near}?" if near else "the table has " + listing(f'"{h}"' for h in table.headings)
             raise RulekitError(
-                f'--where names "{name}", which is neither a variable nor a column', date_hint(name) or hint
+                f'{self._option} names "{name}", which is neither a variable nor a column', date_hint(name) or hint
             )
         return table.find(name if table.index.places(name) else name.removesuffix(GIVEN))
 

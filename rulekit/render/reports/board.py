@@ -14,13 +14,13 @@ from rulekit.diagnostics import Diagnostic, Source, as_arguments
 from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
 from rulekit.model.spec import Spec
-from rulekit.names import counted, listing
+from rulekit.names import counted
 from rulekit.render.diagrams.structure import structure_diagram
 from rulekit.render.documents.blocks import Block, Bullets, Figure, Heading, Paragraph, Plots
 from rulekit.render.page import USUAL_WIDTH
 from rulekit.render.plots.choosing import Shown, effects_shown, terms_shown
 from rulekit.render.plots.figure import Plot
-from rulekit.render.reports.cohort import cohort_blocks
+from rulekit.render.reports.cohort import cohort_blocks, names_of
 from rulekit.render.reports.fit import fit_blocks, unscored
 from rulekit.render.reports.listing import listing_blocks
 from rulekit.render.reports.policy import gap_blocks, policy_blocks
@@ -46,7 +46,7 @@ def board_blocks(
     yield from _broken_promises(findings, source, spec, table)
     yield Heading("The model in plain words" if spec.learned else "The policy in plain words")
     yield from policy_blocks(spec, source)
-    yield from gap_blocks(outputs[0], engine, domain)
+    yield from gap_blocks(outputs[0], engine, domain, table.chosen.answered if table else None)
     if promises := list(dict.fromkeys(_text_of(promise, source) for promise in spec.promises)):
         yield from (Heading("What it promises", 3), Bullets(promises))
     yield Figure(partial(structure_diagram, spec, domain, with_plots=False), is_large=True)
@@ -66,7 +66,9 @@ def board_blocks(
             if findings or (table and table.standing.breaches)
             else "No gaps, conflicts or broken promises."
         )
-    yield from [Paragraph("Promises are searched, not proved.", "soft")] * bool(promises)
+    yield from [Paragraph("That no case was found to break a promise is not in itself a proof.", "soft")] * bool(
+        promises
+    )
     yield from (Heading("The rules"), *listing_blocks(source))
 
 
@@ -96,5 +98,5 @@ def _broken_promises(findings: list[Diagnostic], source: Source, spec: Spec, tab
 
 def _broken_by_cases(source: Source, table: OnTable) -> Iterator[Block]:
     for promise, rows in table.standing.breaches:
-        names = listing(table.chosen.label(at) for at in rows.tolist())
+        names = names_of(rows.tolist(), table.chosen)
         yield Paragraph(f'"{_text_of(promise, source)}" is broken for {counted(len(rows), "case")}: {names}.', "notice")

@@ -25,37 +25,44 @@ _SAID = (*AVERAGES, *_OVER_THE_COHORT, "sum", "min", "max", "choose", "round", "
 _SIGNS = {"+": "plus", "-": "less", "*": "times", "/": "divided by"}
 
 
-def _joined(items: Sequence[str]) -> str:
-    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]
-
-
-def _adjustment(node: s.Expression) -> tuple[s.Expression, str] | None:
-    """For a cap, a floor or rounding: what is adjusted, and how."""
-    match node:
-        case s.Call("min" | "max" as side, (float(limit), inner) | (inner, float(limit))):
-            return inner, f"{'capped at' if side == 'min' else 'never below'} {number_text(limit)}"
-        case s.Call("round", (inner,) | (inner, 0)):
-            return inner, "rounded to a whole number"
-        case s.Call("round", (inner, float(places))) if places >= 1:
-            return inner, f"rounded to {counted(int(places), 'decimal place')}"
-        case s.Call("floor" | "ceil" as way, (inner,)):
-            return inner, f"rounded {'down' if way == 'floor' else 'up'}"
-    return None
+def joined(items: Sequence[str], last: str = "and") -> str:
+    """All of them, however many."""
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else items[0]
 
 
 class _Speaker:
     """In the line of a list, other lists go member by member, and so are named without their members."""
 
-    def __init__(self, spec: Spec, is_of_a_list: bool) -> None:
+    def __init__(self, spec: Spec, is_of_a_list: bool, listed: set[str]) -> None:
+        """`listed` names the lists of constants, each of which carries the number of just one member."""
         title = wording.title if is_of_a_list else wording.list_title
-        self._writer = write.Writer(lambda name: title(name, spec), str, names_constants=True)
+        self._writer, self._listed = write.Writer(lambda name: title(name, spec), str, names_constants=True), listed
+
+    def _is_one_number(self, node: s.Expression) -> bool:
+        return isinstance(node, float) and not (isinstance(node, s.Named) and node.name in self._listed)
+
+    def _adjustment(self, node: s.Expression) -> tuple[s.Expression, str] | None:
+        """For a cap, a floor or rounding: what is adjusted, and how. Over a list, `min` and `max` pick a member."""
+        match node:
+            case s.Call("min" | "max" as side, (float(limit), inner) | (inner, float(limit)), is_over_list=False):
+                said = number_text(limit) if self._is_one_number(limit) else self._writer.expression(limit)
+                return inner, f"{'capped at' if side == 'min' else 'never below'} {said}"
+            case s.Call("round", (_, places)) if not self._is_one_number(places):
+                return None
+            case s.Call("round", (inner,) | (inner, 0)):
+                return inner, "rounded to a whole number"
+            case s.Call("round", (inner, float(places))) if places >= 1:
+                return inner, f"rounded to {counted(int(places), 'decimal place')}"
+            case s.Call("floor" | "ceil" as way, (inner,)):
+                return inner, f"rounded {'down' if way == 'floor' else 'up'}"
+        return None
 
     def whole(self, node: s.Expression) -> str:
         afterwards = []
-        while found := _adjustment(node):
+        while found := self._adjustment(node):
             node, how = found
             afterwards.append(how)
-        return self._phrase(node) + (f". That is then {_joined(afterwards[::-1])}" if afterwards else "")
+        return self._phrase(node) + (f". That is then {joined(afterwards[::-1])}" if afterwards else "")
 
     def _part(self, node: s.Expression) -> str:
         """Inside another phrase, where brackets must show how far it reaches."""
@@ -67,7 +74,7 @@ class _Speaker:
     def _phrase(self, node: s.Expression) -> str:
         if not any(isinstance(part, s.Call) and part.function in _SAID for part in s.walk(node)):
             return self._writer.expression(node)
-        if found := _adjustment(node):
+        if found := self._adjustment(node):
             return f"{self._phrase(found[0])}, {found[1]}"
         match node:
             case s.Chain(signs, (first, *others)):
@@ -78,8 +85,8 @@ class _Speaker:
                 return f"{self._part(yes)} if {self._writer.expression(condition)}, and otherwise {self._part(no)}"
             case s.Call("min" | "max" | "sum" as function, operands):
                 name = {"min": "lowest", "max": "highest", "sum": "sum"}[function]
-                name = name.replace("est", "er") if len(operands) == 2 else name
-                return f"the {name} of {_joined(list(map(self._part, operands)))}"
+                name = name.replace("est", "er") if len(operands) == 2 and not node.is_over_list else name
+                return f"the {name} of {joined(list(map(self._part, operands)))}"
             case s.Call(function, (operand,)) if function in _OVER_THE_COHORT:
                 return _OVER_THE_COHORT[function].format(self._part(operand))
             case s.Call(function) if function in AVERAGES:
@@ -88,7 +95,7 @@ class _Speaker:
 
     def _average(self, call: s.Call) -> str:
         values, weights = list(map(self._part, averaged(call))), call.weights
-        numbers = [weight for weight in weights if isinstance(weight, float)]
+        numbers = [weight for weight in weights if isinstance(weight, float) and self._is_one_number(weight)]
         if (
             weights
             and call.function == "mean"
@@ -106,15 +113,15 @@ class _Speaker:
         text = f"the {'weighted ' * bool(weights)}{'median' if call.function == 'median' else 'mean'} of "
         count = self._writer.expression(call.operands[0])
         if call.function == "mean_of_best":
-            return f"the best of {_joined(values)}" if count == "1" else f"{text}the best {count} of {_joined(values)}"
+            return f"the best of {joined(values)}" if count == "1" else f"{text}the best {count} of {joined(values)}"
         if call.function == "mean_without_lowest":
             dropped = (
                 f"the {'one' if count == '1' else count} whose loss helps most"
                 if weights
                 else f"the lowest {count}".removesuffix(" 1")
             )
-            return f"{text}{_joined(values)}, after dropping {dropped}"
-        return text + _joined(values)
+            return f"{text}{joined(values)}, after dropping {dropped}"
+        return text + joined(values)
 
 
 def formula_sentence(members: Sequence[s.Rule], spec: Spec) -> str:
@@ -122,7 +129,8 @@ def formula_sentence(members: Sequence[s.Rule], spec: Spec) -> str:
     rule = as_written(members)
     (said,), title = rule.conclusions, wording.list_title(rule.conclusions[0].variable, spec)
     assert isinstance(said, s.Assign)
-    speaker = _Speaker(spec, len(members) > 1)
+    single = {number.name for number in s.constants_in(*spec.expressions_in(members))}
+    speaker = _Speaker(spec, len(members) > 1, {number.name for number in s.constants_in(said.formula)} - single)
     words = speaker.whole(said.formula)
     if len(words) > _LONGEST:
         words = speaker.whole(_with_names_alone(said.formula, spec))

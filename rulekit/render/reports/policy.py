@@ -6,6 +6,7 @@ from dataclasses import replace
 from rulekit.analysis.reports.gaps import MOST_INPUTS, Treatment, treatments
 from rulekit.analysis.search.domain import Domain
 from rulekit.diagnostics import Source
+from rulekit.inference.batch import Batch
 from rulekit.inference.engine import Engine
 from rulekit.language import syntax as s
 from rulekit.language.lists import by_line
@@ -26,10 +27,12 @@ _TREATMENTS = {
     Treatment.NO_ANSWER: "no {}",
     Treatment.MAYBE_NO_ANSWER: "no {}, unless a rule decides without it",
     Treatment.ANSWER_EXCUSED: "{} is excused too",
-    Treatment.OWN_RULE: "a rule of its own applies",
-    Treatment.LEFT_OUT_OF_MEAN: "it is left out, and the rest count for more",
+    Treatment.MAYBE_EXCUSED: "{} is excused too, unless a rule decides without it",
+    Treatment.OWN_RULE: "a rule of its own tests for that",
+    Treatment.LEFT_OUT_OF_MEAN: "it is left out of the average",
     Treatment.REASONED_AROUND: "{} rests on the other inputs, with a note",
-    Treatment.STILL_ANSWERED: "{} is still answered",
+    Treatment.MAYBE_REASONED_AROUND: "{} rests on the other inputs, with a note, or has no answer",
+    Treatment.ANSWERED_WHERE_TRIED: "{} was still answered in the made-up cases that were tried",
 }
 
 
@@ -65,20 +68,20 @@ def _sentence(spec: Spec, model: s.Model) -> str:
     return f"{task} {kind.summary}{trees}{''.join(decisions)}"
 
 
-def gap_blocks(output: s.Variable, engine: Engine, domain: Domain) -> Iterator[Block]:
-    spec, found, groups = engine.spec, treatments(output, engine, domain), dict[tuple[str, ...], list[str]]()
-    inputs = shown(spec.inputs_behind([output.name]), spec)
-    for variable, _ in inputs[:MOST_INPUTS]:
-        first = spec.declared_with(variable.name)[0]
+def gap_blocks(output: s.Variable, engine: Engine, domain: Domain, table: Batch | None) -> Iterator[Block]:
+    """A list is named whole only where all its members fare alike."""
+    spec, found, groups = engine.spec, treatments(output, engine, domain, table), dict[tuple[str, ...], list[str]]()
+    inputs = spec.inputs_behind([output.name])
+    for name in inputs[:MOST_INPUTS]:
+        variable = spec.variables[name]
         empty, excused = (
-            _TREATMENTS[found[first, gap]].format(output.title) if (first, gap) in found else ""
+            _TREATMENTS[found[name, gap]].format(output.title) if (name, gap) in found else ""
             for gap in ("empty", "excused")
         )
-        defaults = dict.fromkeys(_default_text(spec.variables[name]) for name in spec.declared_with(first))
-        empty = empty if variable.default is None else f"it counts as {listing(defaults, 'or')}"
+        empty = empty if variable.default is None else f"it counts as {_default_text(variable)}"
         codes = listing(f'"{code}" is {meaning}' for code, meaning in variable.codes if key(code) != "100%")
-        groups.setdefault((empty, excused, codes), []).append(variable.title)
-    rows = [[", ".join(names), *said] for said, names in groups.items() if any(said)]
+        groups.setdefault((empty, excused, codes), []).append(name)
+    rows = [[", ".join(v.title for v, _ in shown(names, spec)), *said] for said, names in groups.items() if any(said)]
     if rows:
         yield Heading("Missing and excused values", 3)
         yield Table(["Input", "If one is empty", "If one is excused", "Codes"], rows, "<<<<").without_empty_columns()

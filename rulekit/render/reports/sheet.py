@@ -12,7 +12,7 @@ from rulekit.analysis.reports.chosen import Chosen
 from rulekit.inference.trace import Reason
 from rulekit.language import syntax as s
 from rulekit.model.kinds.tree import in_order
-from rulekit.names import DATE
+from rulekit.names import DATE, brief
 from rulekit.notes import Code
 from rulekit.render import wording
 from rulekit.render.case.arithmetic import arithmetic_of, formula_text, members_table
@@ -34,15 +34,20 @@ _MOST_IN_THE_INDEX = 4
 _MOST_IN_ONE_COLUMN, _LONGEST_IN_TWO_COLUMNS = 6, 14
 
 
+def _answer_text(value: float, output: s.Variable, chosen: Chosen) -> str:
+    if math.isnan(value):
+        return ""
+    if output.categories:
+        return wording.number_or_class(value, output)
+    return brief(value, wording.digits_beside(value, chosen.levels_of(output.name)))
+
+
 def index_table(chosen: Chosen, outputs: list[s.Variable]) -> Table:
     """Everyone's answers, for the page before the sheets."""
     rows, outputs = [], outputs[:_MOST_IN_THE_INDEX]
     for at in range(len(chosen.rows)):
         values = [float(chosen.answered[output.name][at]) for output in outputs]
-        answers = (
-            "" if math.isnan(x) else wording.number_or_class(x, output)
-            for output, x in zip(outputs, values, strict=True)
-        )
+        answers = (_answer_text(x, output, chosen) for output, x in zip(outputs, values, strict=True))
         causes = causes_of(outputs[0].name, chosen.notes_of(at), chosen.spec) if math.isnan(values[0]) else []
         rows.append([chosen.label(at), *answers, "; ".join(causes)])
     headings = ["predicted " * chosen.among.predicts(output.name) + output.title for output in outputs]
