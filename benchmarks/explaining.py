@@ -34,10 +34,16 @@ def sheets():
         write_tables(1000)
         base, table = rulekit.load(POLICY), rulekit.join("marks.csv", "other.csv", ("SIS User ID", "SID"))
         for path in ("{id}.pdf", "{id}.html", "all.pdf"):
-            taken, _ = common.timed(lambda path=path: base.report(path, table, cases=True), 1, False)
+            taken, _ = common.timed(lambda path=path: base.report(path, table, cases=True, about="letter"), 1, False)
             common.row(f"`--cases -o {path}`", common.seconds(taken))
-        common.row("The board's report", common.seconds(common.timed(lambda: base.report("board.pdf", table), 1)[0]))
-        common.row("`run --reasons 3`", common.seconds(common.timed(lambda: base.run(table, "o.csv", reasons=3), 1)[0]))
+        common.row(
+            "The board's report",
+            common.seconds(common.timed(lambda: base.report("board.pdf", table, about="letter"), 1)[0]),
+        )
+        common.row(
+            "`run --reasons 3`",
+            common.seconds(common.timed(lambda: base.run(table, "o.csv", reasons=3, about="letter"), 1)[0]),
+        )
 
 
 if __name__ == "__main__":

@@ -4,11 +4,15 @@ import datetime
 import re
 from pathlib import Path
 
+import matplotlib
 import pandas as pd
 import pytest
+import typst
 from helpers import FAULTS, pages_of, words_of
+from pypdf import PdfReader
 
 import rulekit
+from rulekit.render.documents import fonts, pdf
 
 MARKS = "# BIO 101\ninput mark between 0 and 100\noutput letter one of F < P\nmodel m using tree\n"
 MARKS += "if mark >= 50 then letter is P\notherwise letter is F"
@@ -116,3 +120,37 @@ def test_progress_is_told_of_each_sheet(folder):
     table = pd.DataFrame({"mark": [1, 2, 3, 4]})
     rulekit.parse(MARKS).report("{row}.html", table, cases=True, progress=lambda _, done: heard.append(done))
     assert heard == [0, 0.25, 0.5, 0.75]
+
+
+def test_a_long_pdf_is_set_in_parts_and_loses_nothing(folder, monkeypatch):
+    table = pd.DataFrame({"Name": [f"Student {at}" for at in range(5)], "mark": range(48, 53)})
+    rulekit.parse(MARKS).report("whole.pdf", table, cases=True)
+    sizes, usual = [], pdf._set
+    monkeypatch.setattr(pdf, "_SHEETS_AT_ONCE", 2)
+    monkeypatch.setattr(
+        pdf, "_set", lambda title, sheets, seen: sizes.append(len(sheets)) or usual(title, sheets, seen)
+    )
+    rulekit.parse(MARKS).report("parts.pdf", table, cases=True)
+    assert (sizes, pages_of("parts.pdf")) == ([2, 2, 2], pages_of("whole.pdf"))
+    reader = PdfReader("parts.pdf")
+    marks = [(mark.title, reader.get_destination_page_number(mark)) for mark in reader.outline]
+    assert (reader.metadata.title, marks) == ("BIO 101", list(zip(["BIO 101", *table.Name], range(6), strict=True)))
+
+
+@pytest.mark.parametrize("path", ["all.pdf", "{row}.pdf"])
+def test_letters_without_a_font_are_noted_once(path, folder, monkeypatch):
+    bundled = typst.Fonts(include_system_fonts=False, font_paths=[Path(matplotlib.get_data_path()) / "fonts" / "ttf"])
+    monkeypatch.setattr(fonts, "fonts", lambda: bundled)
+    table = pd.DataFrame({"Name": ["数学", "Nguyễn Thị", "שרה", "学"], "mark": 50})
+    with pytest.warns(UserWarning, match=r"no font for 2 letters \(学 数\)") as heard:
+        rulekit.parse(MARKS).report(path, table, cases=True)
+        rulekit.parse(MARKS).report("all.html", table, cases=True)
+    assert len(heard) == 1
+
+
+def test_the_list_of_everyone_keeps_a_mark_on_its_side_of_a_boundary(folder):
+    rules = "input raw\noutput mark\nmodel f using formula\nmark = raw\n" + MARKS.split("\n", 2)[2].replace(
+        "50", "49.5"
+    )
+    rulekit.parse(rules).report("all.html", pd.DataFrame({"Name": ["Ann"], "raw": [49.499997]}), cases=True)
+    assert "Ann F 49.499997" in words_of("all.html")

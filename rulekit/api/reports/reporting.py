@@ -2,10 +2,12 @@
 
 import datetime
 import os
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -20,6 +22,7 @@ from rulekit.files import Origin, PathLike, check_writable, reporting, write_byt
 from rulekit.inference.answers import Answerer, thread_count
 from rulekit.learn.clock import Progress
 from rulekit.names import counted
+from rulekit.notes import Note, NoteWarning
 from rulekit.render.documents.blocks import Block, Document, Heading, Paragraph, Sheet
 from rulekit.render.reports.listing import opening_comment, title_in
 from rulekit.render.reports.sheet import index_table, sheet_blocks
@@ -27,6 +30,7 @@ from rulekit.tables.table import Table
 
 #: Each case has a diagram, and all are in one file that a browser or a reader must open.
 MOST_CASES = 5000
+_MOST_LETTERS_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -45,14 +49,24 @@ class Request:
     progress: Progress | None
 
 
-def _printer(path: PathLike) -> Callable[[Document], bytes]:
+def _printer(path: PathLike, characters: set[str]) -> Callable[[Document], bytes]:
+    """A PDF adds its text to `characters`. A browser finds its own fonts."""
     if PurePath(path).suffix.lower() == ".pdf":
         from rulekit.render.documents.pdf import pdf_of
 
-        return pdf_of
+        return partial(pdf_of, characters=characters)
     from rulekit.render.documents.html import html_of
 
     return html_of
+
+
+def _note_boxes(characters: set[str]) -> None:
+    from rulekit.render.documents.fonts import without_a_font
+
+    if lacking := without_a_font(characters):
+        some = " ".join(lacking[:: -(-len(lacking) // _MOST_LETTERS_SHOWN)])
+        problem = f"this machine has no font for {counted(len(lacking), 'letter')} ({some}), so the PDF shows boxes"
+        warnings.warn(NoteWarning(Note(f"{problem}; install one, such as Noto, or write .html")), stacklevel=4)
 
 
 class Reporter:
@@ -65,6 +79,7 @@ class Reporter:
         self._file = PurePath(source.name).name
         self._title = request.title or title_in(source) or PurePath(source.name).stem
         self._date = datetime.date.today().isoformat()
+        self._in_pdfs: set[str] = set()
 
     def write(self, path: PathLike, table: Table | None) -> list[Path]:
         asked, is_pattern = self._asked, bool(PLACEHOLDER.search(os.fspath(path)))
@@ -83,10 +98,13 @@ class Reporter:
             check_writable(path, self._reads)
         chosen = None if table is None else Chosen(Among(self._answerer, table), asked.where, asked.id)
         if chosen and is_pattern:
-            return self._write_each(path, chosen)
-        sheets = self._all_sheets(chosen) if chosen and asked.cases else [self._board(chosen)]
-        write_bytes(path, _printer(path)(Document(self._title, sheets)), self._reads)
-        return [Path(path)]
+            paths = self._write_each(path, chosen)
+        else:
+            paths, sheets = [Path(path)], self._all_sheets(chosen) if chosen and asked.cases else [self._board(chosen)]
+            write_bytes(path, _printer(path, self._in_pdfs)(Document(self._title, sheets)), self._reads)
+        if self._in_pdfs:
+            _note_boxes(self._in_pdfs)
+        return paths
 
     def _origin(self, chosen: Chosen | None) -> str:
         table = f", on {chosen.among.name}" if chosen and chosen.among.name else ""
@@ -138,7 +156,7 @@ class Reporter:
         rows = np.flatnonzero(chosen.among.is_case).tolist()
         cases = [{"id": chosen.id_of(row), "name": chosen.finder.name_of(row), "row": str(row + 1)} for row in rows]
         path_of = dict(zip(rows, file_names(pattern, cases), strict=True))
-        paths, printer = [path_of[row] for row in chosen.rows.tolist()], _printer(pattern)
+        paths, printer = [path_of[row] for row in chosen.rows.tolist()], _printer(pattern, self._in_pdfs)
 
         def write(path: Path, sheet: Sheet) -> None:
             with reporting("write", path):

@@ -1,32 +1,28 @@
 """A document as a PDF on A4, set by typst. Its text reaches the template as JSON, and so is never read as markup."""
 
+import io
 import json
 import tempfile
 from collections.abc import Iterable, Iterator
-from functools import cache
-from importlib.util import find_spec
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 
 import typst
 
 from rulekit.analysis.plain import Json
 from rulekit.diagnostics import printable
-from rulekit.render.documents.blocks import Block, Document, Drawing, Figure, Listing, Plots, Table
+from rulekit.render.documents.blocks import Block, Document, Drawing, Figure, Listing, Plots, Sheet, Table
+from rulekit.render.documents.fonts import fonts
 from rulekit.render.page import SMALLEST_PRINT, USUAL_WIDTH
 
 #: The page has room for a table of so many characters, in which a longer word than this may be broken.
 _CHARACTERS, _LONGEST_WORD = 90, 30
 #: A column whose cells are no longer than this is never wrapped.
 _SHORT = 16
-
-
-@cache
-def _fonts() -> typst.Fonts:
-    """The system's, and the DejaVu that matplotlib brings, so that every machine sets the same page."""
-    found = find_spec("matplotlib")  # importing it would take longer than setting a sheet
-    assert found and found.origin
-    return typst.Fonts(font_paths=[Path(found.origin).parent / "mpl-data" / "fonts" / "ttf"])
+#: typst holds the layout of all that it sets at once, at several megabytes a sheet.
+_SHEETS_AT_ONCE = 20
+#: It also keeps that layout in a cache, until it has set so many other documents.
+_AGE_OF_CACHE = 11
 
 
 def _widths(table: Table) -> list[float]:
@@ -78,17 +74,44 @@ def _printable(value: Json) -> Json:
     return list(map(_printable, value)) if isinstance(value, (list, tuple)) else value
 
 
-def pdf_of(document: Document) -> bytes:
+def _set(title: str, sheets: list[Sheet], characters: set[str]) -> bytes:
     with tempfile.TemporaryDirectory() as name:
         path, folder = Path(name), _Folder(Path(name))
-        sheets = [
-            {
-                "name": printable(sheet.name),
-                "blocks": list(map(folder.plain, _narrowed(sheet.blocks))),
-            }
-            for sheet in document.sheets
+        plain = [
+            {"name": printable(sheet.name), "blocks": list(map(folder.plain, _narrowed(sheet.blocks)))}
+            for sheet in sheets
         ]
-        content = {"title": printable(document.title), "longest": _LONGEST_WORD, "sheets": sheets}
-        (path / "document.json").write_bytes(json.dumps(content, ensure_ascii=False).encode("utf-8", "replace"))
+        text = json.dumps({"title": title, "longest": _LONGEST_WORD, "sheets": plain}, ensure_ascii=False)
+        characters.update(text)
+        (path / "document.json").write_bytes(text.encode("utf-8", "replace"))
         (path / "page.typ").write_bytes(Path(__file__).with_name("page.typ").read_bytes())
-        return typst.compile(path / "page.typ", root=path, font_paths=_fonts())
+        return typst.compile(path / "page.typ", root=path, font_paths=fonts())
+
+
+def _joined(parts: Iterable[bytes], title: str) -> bytes:
+    from pypdf import PdfReader, PdfWriter
+    from pypdf.generic import Destination
+
+    writer, whole = PdfWriter(), io.BytesIO()
+    for part in parts:
+        reader, start = PdfReader(io.BytesIO(part)), len(writer.pages)
+        writer.append(reader, import_outline=False)
+        # Bookmarks are made level, as only the first part has the title that they belong under.
+        for mark in (own for item in reader.outline for own in (item if isinstance(item, list) else [item])):
+            if isinstance(mark, Destination) and mark.title:
+                writer.add_outline_item(
+                    title=mark.title, page_number=start + (reader.get_destination_page_number(mark) or 0)
+                )
+        for _ in range(_AGE_OF_CACHE):
+            typst.compile(b"", font_paths=fonts())
+    writer.add_metadata({"/Title": title})
+    writer.write(whole)
+    return whole.getvalue()
+
+
+def pdf_of(document: Document, characters: set[str]) -> bytes:
+    """All the characters of its text are added to `characters`."""
+    title, sheets = printable(document.title), iter(document.sheets)
+    parts = (_set(title, some, characters) for some in iter(lambda: list(islice(sheets, _SHEETS_AT_ONCE)), []))
+    first, *second = islice(parts, 2)
+    return _joined(chain([first], second, parts), title) if second else first
