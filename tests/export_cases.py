@@ -141,7 +141,7 @@ model marks using formula
 
 _EXTREMES = """input x
 input role
-skip when not (role is one of student, auditor)
+skip when not (role is one of student, auditor) and role is not empty
 output power
 output chance
 model growth using formula
@@ -417,7 +417,7 @@ def rows_for(text, count=60, seed=0, is_table=False):
         if variable.name in spec.free_text:
             named_share = 0.06 if len(variable.categories) < 2 else 0.8
             return (
-                chance.choice(["", *variable.categories])
+                chance.choice(["", "NA", *variable.categories])
                 if chance.random() < named_share
                 else f"s{chance.randrange(999)}"
             )

@@ -5,10 +5,11 @@ from pathlib import Path, PurePath
 
 from rulekit.diagnostics import RulekitError, Source
 from rulekit.inference.engine import Engine
+from rulekit.language import write
 from rulekit.model.build import build
-from rulekit.scalar.lowering.lower import lower
+from rulekit.scalar.lowering.lower import lower, skips_on_text
 from rulekit.scalar.printing import c, excel, python, sql
-from rulekit.scalar.program import UnsayableError
+from rulekit.scalar.program import Cells, Program, UnsayableError
 
 PROGRAMS = {".py": python.TARGET, ".c": c.TARGET, ".sql": sql.TARGET, ".xlsx": excel.TARGET}
 
@@ -21,6 +22,7 @@ def exported(source: Source, path: Path) -> tuple[dict[Path, bytes], list[str]]:
         raise RulekitError("C cannot include a header of this name", "leave out quotes and backslashes", str(path))
     try:
         program = lower(Engine(spec), PROGRAMS[suffix])
+        program.cautions += _left_to_the_caller(program)
         if suffix == ".c":
             code, header = c.c_of(program, source, origin, path.stem)
             files = {path: code.encode(), path.with_suffix(".h"): header.encode()}
@@ -30,6 +32,13 @@ def exported(source: Source, path: Path) -> tuple[dict[Path, bytes], list[str]]:
             files = {path: (python.python_of if suffix == ".py" else sql.sql_of)(program, source, origin).encode()}
     except UnsayableError as refusal:
         raise RulekitError([source.diagnose(refusal.node.span, refusal.problem, refusal.hint)]) from None
-    given = [] if program.target.has_table else list(spec.cohorts)
-    remarks = [f"one case has no cohort, so give {name} with it, as if it were an input" for name in given]
-    return files, program.cautions + remarks
+    return files, program.cautions
+
+
+def _left_to_the_caller(program: Program) -> list[str]:
+    cohorts = () if program.target.has_table else program.spec.cohorts
+    skips = skips_on_text(program.spec) if program.target.cells is Cells.NUMBERS else ()
+    return [
+        *(f"one case has no cohort, so give {name} with it, as if it were an input" for name in cohorts),
+        *(f"C takes no text, so it is for the caller to skip a row when {write.expression(own)}" for own in skips),
+    ]

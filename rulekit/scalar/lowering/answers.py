@@ -103,9 +103,9 @@ class Model:
         rules = [rule for rule in self.stage.rules if any(said.variable == name for said in rule.conclusions)]
         for grade, share in zip(output.grades, value.support, strict=False):
             program.ranges[program.named(share, f"{name}.{grade}")] = 0.0, 1.0
-        program.named(answer, name, [rule for rule in rules if shows_rules or rule.condition is None])
         if value.unassigned is not None:
             program.ranges[program.named(value.unassigned, f"{name}.unassigned")] = 0.0, 1.0
+        program.named(answer, name, [rule for rule in rules if shows_rules or rule.condition is None])
         lacking, bad = g.lacks(answer) & passes_on, self.any_bad(self.stage.reads[name])
         excused = program.named(excused if is_certain else g.all_of([excused, lacking, ~bad]), f"{name} is excused")
         self.values[name] = replace(value, excused=excused, bad=program.named(lacking & bad, f"{name} is unusable"))

@@ -16,6 +16,7 @@ from rulekit.tables.notation import Notation
 
 #: A spreadsheet counts days from the end of 1899, and a rule base from the start of 1970.
 _SHEET_EPOCH = 25569
+_UNKNOWN_WORD = "\0"
 
 
 class _Meaning(NamedTuple):
@@ -76,10 +77,11 @@ def read(program: Program, name: str) -> Value:
     if reader.takes_any_text:
         unknown = rest = _other_text(variable)
     elif variable.categories and not variable.cuts:
-        unknown = rest = g.choose(is_error, MISSING, _as_node(reader.read("\0", Notation()), variable))
+        unknown = rest = g.choose(is_error, MISSING, _as_node(reader.read(_UNKNOWN_WORD, Notation()), variable))
     else:
         unknown, rest = MISSING, _within_limits(number, variable)
-    branches = [(own, _as_node(own.reading, variable)) for own in meanings]
+    other = reader.read(_UNKNOWN_WORD, Notation()).number if reader.takes_any_text else None
+    branches = [(own, unknown if own.reading.number == other else _as_node(own.reading, variable)) for own in meanings]
     value = g.cases(((own.truth, x) for own, x in branches if x is not unknown or own.is_like_a_number), rest)
     is_other_empty = variable.other is not None and unknown is MISSING
     is_bad = g.all_of([g.lacks(value), ~is_gap, is_error if is_other_empty else g.TRUE])

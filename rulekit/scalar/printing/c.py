@@ -1,4 +1,4 @@
-"""The graph as C99, with its header. A missing value is NaN in it, and a class is its position."""
+"""The graph as C99, with its header. A missing number is NaN in it, and a class is its position."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,21 +8,22 @@ from rulekit.diagnostics import Source
 from rulekit.language import syntax as s
 from rulekit.model.variables import category_numbers
 from rulekit.names import DATE, brief, number_text
-from rulekit.scalar.graph import Node, branches_of
+from rulekit.scalar.graph import MISSING, TRUE, Node, in_order
 from rulekit.scalar.lowering.averages import Average
-from rulekit.scalar.printing.code import folded, helpers_for
-from rulekit.scalar.printing.expressions import TOLERANCE, Binding, Printer, Text
+from rulekit.scalar.printing.code import INDENT, LONGEST_LINE, CodePrinter, folded, helpers_for, is_one_call
+from rulekit.scalar.printing.expressions import TOLERANCE, Binding, Text
 from rulekit.scalar.printing.steps import Identifiers, Step, one_line
 from rulekit.scalar.program import Cells, Program, Target
 
 TARGET = Target(Cells.NUMBERS)
 #: The words of C and of C++, and what a step must not hide: the parameters, and the functions and macros in use.
-_RESERVED = """auto break case char const continue default do double else enum extern float for goto if inline int long
+_WORDS = """auto break case char const continue default do double else enum extern float for goto if inline int long
     register restrict return short signed sizeof static struct switch typedef union unsigned void volatile while asm
     typeof bool true false and or not xor catch class delete explicit export friend namespace new operator private
     protected public template this throw try using virtual linux unix errno complex i386 null nan infinity in out
-    isnan isinf isfinite signbit fabs floor ceil round exp log log10 sqrt sin cos tan tanh asin acos atan atan2""".split()  # noqa: SIM905
-_INDENT = "    "
+    isnan isinf isfinite signbit fabs floor ceil round exp log log10 sqrt sin cos tan tanh asin acos atan atan2
+    math_errhandling"""
+_RESERVED = _WORDS.split()
 
 
 def _comment(text: str) -> str:
@@ -40,18 +41,22 @@ def _plain(title: str) -> str:
     return re.sub("^rk", "x_rk", title.lower())
 
 
-class _C(Printer):
+def _goes_by_position(variable: s.Variable) -> bool:
+    return not variable.cuts and list(category_numbers(variable)) == list(range(len(variable.categories)))
+
+
+def _enum(constants: list[str]) -> list[str]:
+    return folded(f"{{{', '.join(constants)}}}", "", "enum ", ";")
+
+
+class _C(CodePrinter):
     AND, OR, TRUE, FALSE = " && ", " || ", "1", "0"
 
     def __init__(self, program: Program, source: Source, name: str) -> None:
         super().__init__(program, source)
         variables = [self.spec.variables[own] for own in program.values]
-        self.givens = [v for v in variables if not v.is_output or v.name in self.spec.cohorts]
-        self.prefix, self.calls, self._locals = (
-            Identifiers(_RESERVED).new(_plain(name)),
-            set[str](),
-            Identifiers(_RESERVED),
-        )
+        self.prefix = Identifiers(_RESERVED).new(_plain(name))
+        self._locals, self._none = Identifiers([*_RESERVED, f"{self.prefix}_answers"]), f"{self.prefix.upper()}_NONE"
         inputs, outputs = Identifiers(_RESERVED), Identifiers(_RESERVED)
         self.fields = {variable.name: inputs.new(_plain(variable.name)) for variable in self.givens}
         self.answers = {column: outputs.new(_plain(column)) for column in program.columns}
@@ -60,6 +65,11 @@ class _C(Printer):
             v.name: [constants.new(f"{self.prefix} {v.name} {own}").upper() for own in v.categories]
             for v in variables
             if v.categories
+        }
+
+        # An input whose categories are numbers is given as its value, so a constant for its position would mislead.
+        self.public_classes = {
+            v.name: self.classes[v.name] for v in variables if v.categories and (v.is_output or _goes_by_position(v))
         }
 
     def literal(self, number: float) -> str:
@@ -93,20 +103,25 @@ class _C(Printer):
     def _is_excused(self, node: Node) -> Text:
         return Text(f"{self.listed(node.operands)} == {self.prefix.upper()}_EXCUSED", Binding.TEST)
 
-    _lacks = _is_empty
+    def _lacks(self, node: Node) -> Text:
+        (own,) = node.operands
+        if own.sort == "text":
+            return Text(f"{self.text(own, Binding.SUM)} == {self._none}", Binding.TEST)
+        return self._is_empty(node)
 
     def _not(self, node: Node) -> Text:
         return Text(f"!{self.text(node.operands[0], Binding.ATOM)}", Binding.SIGN)
 
-    def _branches(self, node: Node) -> list[str]:
-        branches, last = branches_of(node)
-        return [
-            *(f"{self.text(truth, Binding.OR)} ? {self.text(value, Binding.OR)} :" for truth, value in branches),
-            self.text(last),
-        ]
+    def _value(self, value: Node, is_class: bool, binding: int = Binding.OR) -> str:
+        return self._none if value is MISSING and is_class else self.text(value, binding)
+
+    def _rungs(self, node: Node) -> list[str]:
+        (branches, last), is_class = self.branches(node), node.sort == "text"
+        rungs = (f"{self.text(truth, Binding.OR)} ? {self._value(value, is_class)}" for truth, value in branches)
+        return [*rungs, self._value(last, is_class)]
 
     def _cases(self, node: Node) -> Text:
-        return Text(" ".join(self._branches(node)), Binding.CHOICE)
+        return Text(" : ".join(self._rungs(node)), Binding.CHOICE)
 
     def _average(self, node: Node) -> Text:
         function, count, values, weights, excused = Average.of(node)
@@ -118,26 +133,36 @@ class _C(Printer):
 
     def statement(self, step: Step) -> Iterator[str]:
         node, name = step.node, self._locals.new(_plain(step.title))
-        yield from ["", *(_INDENT + _comment(remark) for remark in step.remarks)] if step.remarks else []
-        start = f"const {'int' if node.sort == 'truth' else 'double'} {name} ="
-        if node.op == "cases" and len(node.operands) > 3:
-            *branches, last = self._branches(node)
-            yield from (
-                _INDENT + start,
-                *(line for own in (*branches, f"{last};") for line in folded(own, 2 * _INDENT)),
-            )
+        start, text = f"const {'double' if node.sort == 'number' else 'int'} {name} =", self.written(node).text
+        is_long = len(f"{INDENT}{start} {text};") > LONGEST_LINE
+        if node.op == "cases" and (is_long or len(self._rungs(node)) > 2):
+            *rungs, last = self._rungs(node)
+            yield INDENT + start
+            yield from (line for rung in rungs for line in folded(rung, 2 * INDENT, end=" :"))
+            yield from folded(last, 2 * INDENT, end=";")
+        elif is_long and not is_one_call(text):
+            yield from (INDENT + start, *folded(text, 2 * INDENT, end=";"))
         else:
-            first, *rest = folded(f"{start} {self.written(node).text};", 2 * _INDENT)
-            yield from (first.removeprefix(_INDENT), *rest)
+            yield from folded(text, INDENT, f"{start} ", ";")
         self.names[node] = name
+        if node is self.program.skipped:
+            yield from self._skipping(name)
 
-    def result(self, column: str, node: Node) -> str:
-        text, none = self.text(node, Binding.OR), "NAN"
-        if column in self.classes:
-            none = f"{self.prefix.upper()}_NONE"
-            text = f"isnan((double){text}) ? {none} : (int){text}"
-        skipped = f"{self.text(self.program.skipped)} ? {none} : " if self.program.skipped.op != "false" else ""
-        return f"{_INDENT}out->{self.answers[column]} = {skipped}{text};"
+    def _skipping(self, condition: str) -> list[str]:
+        nothing = ", ".join(self._value(MISSING, column in self.classes) for column in self.answers)
+        lines = folded(f"{{{nothing}}}", 2 * INDENT, f"*out = ({self.prefix}_answers)", ";")
+        return [f"{INDENT}if ({condition}) {{", *lines, f"{2 * INDENT}return;", f"{INDENT}}}"]
+
+    def body(self) -> Iterator[str]:
+        """A blank line comes before each paragraph."""
+        if not any(node.op == "cell" for node in in_order([self.program.skipped, *self.program.columns.values()])):
+            yield from ("", f"{INDENT}(void)in;")
+        for remarks, steps in self.paragraphs():
+            yield from ["", *(INDENT + _comment(remark) for remark in remarks)] if steps else []
+            yield from (line for step in steps for line in self.statement(step))
+        yield from ["", *self._skipping(self.TRUE)] if self.program.skipped is TRUE else [""]
+        for column, node in self.program.columns.items():
+            yield f"{INDENT}out->{self.answers[column]} = {self._value(node, column in self.classes)};"
 
 
 def _described(variable: s.Variable) -> str:
@@ -148,9 +173,9 @@ def _described(variable: s.Variable) -> str:
     return ", ".join(filter(None, [variable.between and " to ".join(map(brief, variable.between)), unit])) or "a number"
 
 
-def _header(printer: _C, origin: str) -> list[str]:
+def _header(printer: _C, notes: Sequence[str]) -> list[str]:
     name, macro, spec = printer.prefix, printer.prefix.upper(), printer.spec
-    lines = [_comment(origin), f"#ifndef {macro}_H", f"#define {macro}_H", "", "#include <math.h>", ""]
+    lines = [*map(_comment, notes), f"#ifndef {macro}_H", f"#define {macro}_H", "", "#include <math.h>", ""]
     lines += ["#ifdef __cplusplus", 'extern "C" {', "#endif", ""]
     lines += [
         "/* For an input whose cell is empty, or excused. */",
@@ -158,29 +183,27 @@ def _header(printer: _C, origin: str) -> list[str]:
         f"#define {macro}_EXCUSED (-INFINITY)",
     ]
     lines += ["/* For a class that has no answer. A number that has none is NAN. */", f"#define {macro}_NONE (-1)", ""]
-    for variable, constants in printer.classes.items():
-        lines += ["enum {", *folded(", ".join(constants), _INDENT), "};"]
+    for variable, constants in printer.public_classes.items():
+        lines += _enum(constants)
         lines += (
             [f"extern const char *const {name}_{printer.answers[variable]}_names[{len(constants)}];"]
             if variable in printer.answers
             else []
         )
     fields = [
-        f"{_INDENT}double {printer.fields[v.name]}; {_comment(f'{v.name}: {_described(v)}')}" for v in printer.givens
+        f"{INDENT}double {printer.fields[v.name]}; {_comment(f'{v.name}: {_described(v)}')}" for v in printer.givens
     ]
     lines += [
         "",
         "typedef struct {",
-        *(fields or [f"{_INDENT}char unused;"]),
+        *(fields or [f"{INDENT}char unused;"]),
         f"}} {name}_case;",
         "",
         "typedef struct {",
     ]
     for column, field in printer.answers.items():
         is_class = column in spec.variables and spec.variables[column].categories
-        lines.append(
-            f"{_INDENT}{'int' if is_class else 'double'} {field};" + f" {_comment(column)}" * (field != column)
-        )
+        lines.append(f"{INDENT}{'int' if is_class else 'double'} {field};" + f" {_comment(column)}" * (field != column))
     lines += [f"}} {name}_answers;", "", f"void {name}_answer(const {name}_case *in, {name}_answers *out);", ""]
     return [*lines, "#ifdef __cplusplus", "}", "#endif", "", "#endif"]
 
@@ -188,9 +211,8 @@ def _header(printer: _C, origin: str) -> list[str]:
 def c_of(program: Program, source: Source, origin: str, name: str) -> tuple[str, str]:
     """The source, and the header that it includes as `name`.h."""
     printer = _C(program, source, name)
-    body = [line for step in printer.steps for line in printer.statement(step)]
-    results = [printer.result(column, node) for column, node in program.columns.items()]
-    notes = (origin, f"{TOLERANCE} Do not compile with -ffast-math, which ignores NAN.", *program.cautions)
+    _, *body = printer.body()
+    notes = (origin, TOLERANCE, "Do not compile with -ffast-math, which ignores NAN.", *program.cautions)
     names = [
         f"const char *const {printer.prefix}_{printer.answers[own]}_names[{len(classes)}] = "
         f"{{{', '.join(map(_string, program.spec.variables[own].categories))}}};"
@@ -198,11 +220,19 @@ def c_of(program: Program, source: Source, origin: str, name: str) -> tuple[str,
         if own in printer.answers
     ]
     opening = f"void {printer.prefix}_answer(const {printer.prefix}_case *in, {printer.prefix}_answers *out)"
-    function = [opening, "{", *[f"{_INDENT}(void)in;"] * (not printer.givens), *body, "", *results, "}"]
+    function = [opening, "{", *body, "}"]
     parts = [
         [*map(_comment, notes), f'#include "{name}.h"'],
+        [
+            line
+            for own, classes in printer.classes.items()
+            if own not in printer.public_classes
+            for line in _enum(classes)
+        ],
         names,
         *([own] for own in helpers_for(printer.calls, "helpers.c.txt")),
         function,
     ]
-    return "\n\n".join("\n".join(part) for part in parts if part) + "\n", "\n".join(_header(printer, origin)) + "\n"
+    return "\n\n".join("\n".join(part) for part in parts if part) + "\n", "\n".join(
+        _header(printer, [origin, *program.cautions])
+    ) + "\n"

@@ -79,12 +79,14 @@ class Identifiers:
     """Plain names in ASCII that differ from each other and from what is `reserved`, even regardless of case."""
 
     def __init__(self, reserved: Collection[str] = ()) -> None:
-        self._taken, self._counts = {word.lower() for word in reserved}, Counter[str]()
+        self._reserved = {word.lower() for word in reserved}
+        self._taken, self._counts = set(self._reserved), Counter[str]()
 
     def new(self, title: str) -> str:
         signs = unicodedata.normalize("NFKD", title.replace("+", " plus ")).encode("ascii", "ignore").decode()
         stem = "_".join(re.findall("[A-Za-z0-9]+", re.sub(r"-$", " minus", signs)))[:_LONGEST_NAME].rstrip("_")
-        name = stem = stem if stem[:1].isalpha() else f"x{stem}"
+        stem = stem if stem[:1].isalpha() else f"x{stem}"
+        name = f"{stem}_" if stem.lower() in self._reserved else stem
         while name.lower() in self._taken:
             self._counts[stem] += 1
             name = f"{stem}_{self._counts[stem] + 1}"

@@ -49,7 +49,10 @@ def belief(model: Model, stage: BeliefStage) -> None:
         model.rule_named(g.product(conditions[index] for index in indices), at) if indices else g.node_of(0)
         for at, indices in enumerate(stage.conditions.of_rule)
     ]
-    known = [1 - _weighted(row, unknown) for row in stage.mentions.tolist()]
+    known = [
+        model.program.named(1 - _weighted(row, unknown), f"{stage.model.name} rule {number} known")
+        for number, row in enumerate(stage.mentions.tolist(), 1)
+    ]
     for output in stage.outputs:
         beliefs, refused = stage.conclusions[output.name], model.refused(output, list(stage.tested_for_empty))
         strengths, _ = model.strengths(beliefs, degrees)
@@ -92,6 +95,6 @@ def _combined(
     spare = named(undecided - g.product(1 - share for share in shares), "mass unassigned")
     scale = named(g.total([spare, *masses]), "total mass")
     has_no_class = g.related(g.total(masses), "<=", scale * TIE) if output.categories else g.FALSE
-    scale = named(g.choose(refused | has_no_class, MISSING, scale), "scale")
-    left = spare / scale
+    scale = named(g.cases([(refused, MISSING), (has_no_class, MISSING)], scale), "scale")
+    left = named(spare / scale, "left over")
     return [mass / scale for mass in masses], g.choose(g.beside(left, "<=", 0, TIE), 0, left)
