@@ -169,7 +169,7 @@ def _write_cases(book: Workbook, layout: _Layout, rows: int) -> None:
             sheet.write_formula(row, at, column.formula.replace(ROW, str(row + 1)), value="")
     sheet.freeze_panes(1, 1)
     # On paper, the working is left out.
-    sheet.print_area(0, 0, _LAST_ROW - 1, layout.first_working - 1)
+    sheet.print_area(0, 0, rows, layout.first_working - 1)
     sheet.repeat_rows(0)
     sheet.set_landscape()
     sheet.fit_to_pages(1, 0)

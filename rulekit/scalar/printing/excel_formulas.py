@@ -17,6 +17,8 @@ ROW = "\0"
 _LONGEST_STRING = _MOST_ARGUMENTS = 255
 #: Even in a string, XlsxWriter rewrites what looks like a new function or range, and Excel decodes _x0041_.
 _MISREAD = re.compile(r"(?<=[A-Z0-9])(?=\()|(?<=\.)(?=:)|(?<=:)(?=\.)|(?<=_)(?=x[0-9A-Fa-f]{4}_)")
+#: The forms that nest more than two functions.
+_NESTING = {"power": 5, "tidy": 5, "number_in": 7, "piece": 3, "text_in": 4}
 _IN_NUMBERS = '{0,1,2,3,4,5,6,7,8,9,".","e","+","-"}'
 _FORMS = {
     "floor": "INT({0})",
@@ -26,7 +28,9 @@ _FORMS = {
     "exp": "IF({0} + 0 < -700, 0, EXP({0}))",
     "log": "LN({0})",
     "atan2": "IF(AND({0} = 0, {1} = 0), 0, ATAN2({1}, {0}))",
-    "power": "IF(AND({0} = 0, {1} = 0), 1, IF(AND({0} < 0, {1} <> INT({1})), NA(), POWER({0}, {1})))",
+    # Excel has no 0 ^ 0 but takes odd roots of negative numbers, and LibreOffice takes underflow for an error.
+    "power": "IF({0} = 0, IF({1} = 0, 1, POWER(0, {1})), IF(AND({0} < 0, {1} <> INT({1})), NA(), "
+    "IF({1} * LN(ABS({0})) < -700, 0, POWER({0}, {1}))))",
     "text_in": 'IFERROR(SUBSTITUTE(LOWER(TRIM({0})), " ", "_"), "#error")',
 }
 
@@ -43,6 +47,11 @@ def _any(tests: list[str]) -> str:
     if len(tests) > _MOST_ARGUMENTS:
         tests = [_any(tests[at : at + _MOST_ARGUMENTS]) for at in range(0, len(tests), _MOST_ARGUMENTS)]
     return f"OR({', '.join(tests)})"
+
+
+def _compared(truth: Node) -> list[Node]:
+    """The numbers that must be there for it to hold, if it is a comparison."""
+    return [own for own in truth.operands if own.sort == "number"] if truth.op in ("related", "beside") else []
 
 
 def _down_the_column(node: Node) -> Node:
@@ -68,7 +77,7 @@ class ExcelPrinter(ColumnPrinter):
         return [*(node.operands if repeats else ()), *[node] * (node.op in ("all", "number_in"))]
 
     def nesting(self, node: Node) -> int:
-        return len(node.operands) // 2 if node.op == "cases" else 2
+        return len(node.operands) // 2 if node.op == "cases" else _NESTING.get(node.op, 2)
 
     def literal(self, number: float) -> str:
         """Excel has no smaller or larger numbers."""
@@ -93,17 +102,34 @@ class ExcelPrinter(ColumnPrinter):
     def compared(self, left: Node, relation: str, right: str, operands: Sequence[Node]) -> Text:
         if left.sort == "text":
             return Text(f"EXACT({self.text(left)}, {right})")
-        if not any(map(self._may_lack, operands)):
+        right = right if operands[1:] else right.upper()
+        if not (gaps := list(filter(self._may_lack, operands))):
             return super().compared(left, relation, right, operands)
-        return Text(
-            f"IFERROR({self._strict(left)} {relation} {self._strict(operands[1]) if operands[1:] else right}, FALSE)"
-        )
+        if all(map(self._is_simple, operands)):
+            test = super().compared(left, relation, right, operands).text
+            return Text(f"AND({''.join(f'ISNUMBER({self.names[own]}), ' for own in gaps)}{test})")
+        right = self._strict(operands[1]) if operands[1:] else right
+        return Text(f"IFERROR({self._strict(left)} {relation} {right}, FALSE)")
 
     def _and(self, node: Node) -> Text:
-        return Text(f"AND({self.listed(node.operands)})")
+        """One ISNUMBER serves all the comparisons of a cell. AND works out every part, so no other may rely on it."""
+        before, tests = self._present, list[str]()
+        plain = [own for own in node.operands if _compared(own) and all(map(self._is_simple, own.operands))]
+        gaps = dict.fromkeys(own for test in plain for own in test.operands if self._may_lack(own))
+        for own in node.operands:
+            self._present = before.union(gaps) if own in plain and own not in self.names else before
+            tests.append(self.text(own))
+        self._present = before
+        return Text(f"AND({', '.join(dict.fromkeys([*(f'ISNUMBER({self.names[own]})' for own in gaps), *tests]))})")
+
+    def _is_simple(self, node: Node) -> bool:
+        return node in self.names or node.constant is not None
 
     def _or(self, node: Node) -> Text:
-        return Text(f"OR({self.listed(node.operands)})")
+        tests: list[str] = []
+        for own in node.operands:
+            tests += self._spellings(own) if own.op == "says" and own not in self.names else [self.text(own)]
+        return Text(_any(tests))
 
     def _not(self, node: Node) -> Text:
         (own,) = node.operands
@@ -151,21 +177,25 @@ class ExcelPrinter(ColumnPrinter):
             f"MID({text}, {start + 1}, {stop - start})" if stop > 0 else f"LEFT({text}, MAX(LEN({text}) - {-stop}, 0))"
         )
 
+    def _spellings(self, says: Node) -> list[str]:
+        words = dict.fromkeys("_".join(word.split()) for own in says.detail for word in (key(own), own.lower()))
+        return [f"{self.text(says.operands[0])} = {_string(word)}" for word in words]
+
     def _says(self, node: Node) -> Text:
-        spellings = dict.fromkeys("_".join(word.split()) for own in node.detail for word in (key(own), own.lower()))
-        first, *others = tests = [f"{self.text(node.operands[0])} = {_string(word)}" for word in spellings]
+        first, *others = tests = self._spellings(node)
         return Text(_any(tests)) if others else Text(first, Binding.TEST)
 
     def _cases(self, node: Node) -> Text:
         def value(own: Node) -> str:
             return '""' if own is MISSING and node.sort == "text" else self.text(own)
 
-        (branches, last), before, text = branches_of(node), set(self._present), ""
+        (branches, last), before, text = branches_of(node), self._present, ""
         for truth, own in branches:
-            text += f"IF({self.text(truth)}, {value(own)}, "
-            self._present.update(
-                one.operands[0] for one in (truth.operands if truth.op == "or" else [truth]) if one.op == "lacks"
-            )
+            condition, so_far = self.text(truth), self._present
+            self._present = so_far.union(*map(_compared, truth.operands if truth.op == "and" else [truth]))
+            text += f"IF({condition}, {value(own)}, "
+            failed = truth.operands if truth.op == "or" else [truth]
+            self._present = so_far.union(one.operands[0] for one in failed if one.op == "lacks")
         text, self._present = text + value(last) + ")" * len(branches), before
         return Text(text)
 

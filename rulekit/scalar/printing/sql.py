@@ -107,12 +107,11 @@ def _preface(program: Program, origin: str) -> str:
         *program.cautions,
         *_check_names(program),
     )
-    columns = [
-        f"{quoted(v.column)} AS {quoted(v.name)}" if v.column not in (None, v.name) else quoted(v.name) for v in inputs
-    ]
+    # With their table, or SQLite would take a name that is not there for a string.
+    columns = [f"t.{quoted(variable.column or variable.name)} AS {quoted(variable.name)}" for variable in inputs]
     view = "".join(f"--       {one_line(own)}{',' * (at < len(columns))}\n" for at, own in enumerate(columns, 1))
-    usage = "--\n-- To make cases from your table, run this first. Add any other columns that you want to see.\n"
-    usage += f"--   CREATE VIEW cases AS SELECT\n{view}--   FROM your_table;\n"
+    usage = "--\n-- To make cases from your table, run this first, with its columns spelled as they are there:\n"
+    usage += f"--   CREATE VIEW cases AS SELECT\n{view}--   FROM your_table AS t;\n"
     return "".join(map(_comment, notes)) + usage * bool(inputs)
 
 
@@ -147,7 +146,7 @@ def _working(printer: SqlPrinter) -> tuple[list[str], str]:
         counts[title] += 1
         # A name that ends in a number is no keyword.
         table = tables.new(f"{Identifiers().new(title)[:40]} {counts[title]}")
-        remark = _comment(_READING.get(own_steps[0].node.op, "")) if at < len(_READING) else ""
+        remark = "".join(_comment(text) for op, text in _READING.items() if any(node.op == op for node in names))
         parts.append(f"{remark}{table} AS MATERIALIZED (\n    SELECT {listed}\n    FROM {previous}\n)")
         printer.names |= names
         previous, kept = table, [*kept, *names]

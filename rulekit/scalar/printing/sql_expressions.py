@@ -151,9 +151,10 @@ class SqlPrinter(ColumnPrinter):
     def _quotient(self, node: Node) -> Text:
         """Integers would be divided without a remainder."""
         above, below = node.operands
-        are_exact = any(own.issuperset(node.operands) for own in (self._types.plain, self._types.integers))
-        top = _cast(self.text(above)) if are_exact else self.text(above, Binding.PRODUCT)
+        top = (self._float if below in self._types.plain else self.text)(above, Binding.PRODUCT)
         bottom = f"NULLIF({self.text(below)}, 0)" if below.constant is None else self.text(below)
+        if self._types.integers.issuperset(node.operands) and not self._types.plain.issuperset(node.operands):
+            top, bottom = (top, f"{bottom}.0") if bottom.isdigit() else (f"{top} * 1.0", bottom)
         return Text(f"{top} / {bottom}", Binding.PRODUCT)
 
     def _power(self, node: Node) -> Text:

@@ -6,10 +6,13 @@ from typing import NamedTuple, TypeAlias
 from rulekit.scalar.printing.code import LONGEST_LINE
 
 INDENT = " " * 4
-_TOKEN = re.compile(r"""(?:'[^']*')+|(?:"[^"]*")+|\w+| [-+*/] |, |.""", re.DOTALL)
+_TOKEN = re.compile(r"""(?:'[^']*')+|(?:"[^"]*")+|\w+| [-+*/<=>]=? |, |.""", re.DOTALL)
 _CLOSERS = {"(": ")", "CASE": "END"}
 #: From the loosest. A line starts with one, except that it ends with a comma.
-_JOINTS = (("WHEN", "ELSE"), ("THEN",), (", ",), ("OR",), ("AND",), (" + ", " - "), (" * ", " / "))
+_JOINTS = (
+    *(("WHEN", "ELSE"), ("THEN",), (", ",), ("OR",), ("AND",)),
+    *((" < ", " <= ", " > ", " >= "), (" + ", " - "), (" * ", " / ")),
+)
 
 
 class _Group(NamedTuple):
