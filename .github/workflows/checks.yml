@@ -26,7 +26,8 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update -qq
-          sudo apt-get install -y -qq --no-install-recommends fuzzylite octave octave-fuzzy-logic-toolkit
+          sudo apt-get install -y -qq --no-install-recommends fuzzylite octave octave-fuzzy-logic-toolkit \
+            gcc libc6-dev postgresql libreoffice-calc
       - run: python -m pip install -e ".[dev]"
       - run: python -m ruff check .
       - run: python -m ruff format --check .
