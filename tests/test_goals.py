@@ -1,5 +1,6 @@
 """The change that a goal proposes is the smallest, and lies exactly on the boundary where it can."""
 
+import pandas as pd
 import pytest
 
 import rulekit
@@ -67,3 +68,35 @@ def test_an_exact_goal():
 def test_a_proposal_is_printed_with_all_its_digits():
     why = rulekit.parse(cut("", "x <= 123456.75")).explain({"x": 123456.8}, "r is yes")
     assert "from 123456.8 to 123456.75:" in str(why)
+
+
+@pytest.mark.parametrize("classes", ["F < C < A", "F, C, A"])
+def test_a_grade_may_need_less_of_something(classes):
+    text = f"""input exam between 0 and 100\ninput faults between 0 and 30\noutput grade one of {classes}
+        model g using tree\nif faults <= 2 then grade is A\nif exam >= 50 then grade is C\notherwise grade is F"""
+    assert proposals(text, {"exam": 60, "faults": 3}, "grade is A") == [{"faults": 2}]
+    assert proposals(text, {"exam": 40, "faults": 3}, "grade is A") == [{"faults": 2}]
+    assert proposals(text, {"exam": 60, "faults": 3}, "grade is F") == [{"exam": 49}]
+
+
+def test_a_better_place_is_sought_by_a_higher_mark():
+    text = """input exam between 0 and 100\noutput place\noutput grade one of F < C < A
+        model curve using formula\nplace = rank(exam)
+        model g using tree\nif place <= 2 then grade is A\nif exam >= 50 then grade is C\notherwise grade is F"""
+    explanation = rulekit.parse(text).explain_row(pd.DataFrame({"exam": [40, 55, 60, 90, 54, 44]}), 5, "grade is A")
+    assert "Change exam from 54 to 60: then grade is A." in str(explanation)
+
+
+@pytest.mark.parametrize(("time", "wanted"), [(70, {"time": 60, "faults": 0}), (55, {"faults": 0})])
+def test_a_case_off_the_scale_stands_where_its_mark_does(time, wanted):
+    text = """input time between 0 and 100\ninput faults between 0 and 9\noutput medal one of gold, silver, none, out
+        model g using tree\nif faults > 0 then medal is out\nif time <= 50 then medal is gold
+        if time <= 60 then medal is silver\notherwise medal is none"""
+    assert proposals(text, {"time": time, "faults": 2}, "medal is silver") == [wanted]
+
+
+def test_a_grade_between_the_bands_is_not_sought_by_a_lower_mark():
+    text = """input exam between 0 and 100\ninput oral between 0 and 100\noutput grade one of F < D < C < A
+        model g using tree\nif oral < 30 then grade is D\nif exam >= 80 then grade is A
+        if exam >= 50 then grade is C\notherwise grade is F"""
+    assert proposals(text, {"exam": 90, "oral": 10}, "grade is C") == []

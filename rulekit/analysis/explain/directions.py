@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.analysis.bands import bands_of, ranking_of
+from rulekit.analysis.bands import Bands, bands_of, ranking_of
 from rulekit.analysis.search.domain import Domain
 from rulekit.analysis.search.probing import series, values_of
 from rulekit.analysis.search.trials import heights_along
@@ -17,6 +17,7 @@ from rulekit.inference.batch import Batch
 from rulekit.inference.engine import Engine
 from rulekit.inference.matching.expressions import holds
 from rulekit.language import syntax as s
+from rulekit.model.kinds.tree import in_order
 from rulekit.model.queries import as_threshold
 from rulekit.model.spec import Spec
 
@@ -46,12 +47,44 @@ def _class_in(answered: Batch, output: s.Variable) -> str | None:
     return output.categories[winner] if (winner := answered.winner[output.name][0]) >= 0 else None
 
 
-def _way(ranking: Sequence[str], now: str | None, wanted: set[str]) -> int:
+def _standing(output: s.Variable, scale: Sequence[str], answered: Batch, spec: Spec) -> str | None:
+    """The case's class, or if that is not on the scale, the one that its mark alone would get."""
+    if (now := _class_in(answered, output)) in scale or (bands := bands_of(output, spec)) is None:
+        return now
+    for rule in in_order(spec.models[spec.answered_by[output.name]].rules):
+        said = [own for own in rule.conclusions if own.variable == output.name and isinstance(own, s.Degrees)]
+        tests = [as_threshold(part) for part in s.conjuncts(rule.condition)]
+        if said and all(test and test[0] == s.Reference(bands.mark) for test in tests):
+            truth = 1 if rule.condition is None else holds(rule.condition, answered, spec)[0]
+            if truth != 0:
+                return max(said[0].degrees, key=lambda pair: pair[1])[0] if truth == 1 else None
+    return None
+
+
+def _way(scale: Sequence[str], now: str | None, wanted: set[str]) -> int:
     """1 if the wanted classes are all higher, -1 if they are all lower, and otherwise 0."""
-    if not wanted or not wanted <= set(ranking):
+    if not wanted or not wanted <= set(scale) or now in wanted:
         return 0
-    sides = {ranking.index(name) > ranking.index(now) if now in ranking else True for name in wanted}
+    if now not in scale:  # only an end of the scale lies the same way from everywhere
+        return (scale[-1] in wanted) - (scale[0] in wanted)
+    sides = {scale.index(name) > scale.index(now) for name in wanted}
     return 0 if len(sides) > 1 else 1 if sides.pop() else -1
+
+
+def _way_in_rank(output: s.Variable, wanted: set[str], answered: Batch, spec: Spec) -> int:
+    ranking = ranking_of(output, spec)
+    if output.is_ordered or output.cuts:  # any grade but the lowest is higher than none
+        now = _class_in(answered, output)
+        return _way(ranking, ranking[0] if now is None and ranking[0] not in wanted else now, wanted)
+    return _way(ranking, _standing(output, ranking, answered, spec), wanted)
+
+
+def _way_of_mark(output: s.Variable, bands: Bands, wanted: set[str], answered: Batch, spec: Spec) -> int:
+    """The grades may fall as the mark rises, as they do with a count of faults or a place in the class."""
+    places = [ranking_of(output, spec).index(name) for name in bands.classes]
+    if slope := (places == sorted(places)) - (places == sorted(places, reverse=True)):
+        return slope * _way_in_rank(output, wanted, answered, spec) if wanted <= set(bands.classes) else 0
+    return _way(bands.classes, _standing(output, bands.classes, answered, spec), wanted)
 
 
 def _aims(condition: s.Expression, answered: Batch, spec: Spec) -> Iterator[_Aim]:
@@ -62,20 +95,23 @@ def _aims(condition: s.Expression, answered: Batch, spec: Spec) -> Iterator[_Aim
             is_too_high = values_of(quantity, answered, spec)[0] > level if operator == "=" else operator[0] == "<"
             yield _Aim(quantity, -1 if is_too_high else 1, quantity)
         elif found := _wanted_classes(part, spec):
-            yield from _class_aims(*found, _class_in(answered, found[0]), spec)
+            yield from _class_aims(*found, answered, spec)
 
 
-def _class_aims(output: s.Variable, wanted: set[str], now: str | None, spec: Spec) -> Iterator[_Aim]:
-    if (bands := bands_of(output, spec)) and (sign := _way(bands.classes, now, wanted)):
+def _class_aims(output: s.Variable, wanted: set[str], answered: Batch, spec: Spec) -> Iterator[_Aim]:
+    if (bands := bands_of(output, spec)) and (sign := _way_of_mark(output, bands, wanted, answered, spec)):
         yield _Aim(s.Reference(bands.mark), sign, s.Reference(bands.mark))
     if ranking := ranking_of(output, spec):
-        places = [(float(place), (s.Reference(output.name, name),)) for place, name in enumerate(ranking)]
         is_named = output.is_ordered or bool(output.cuts)
-        if sign := _way(ranking, now, wanted):
+        if sign := _way_in_rank(output, wanted, answered, spec):
+            # A class that is off the scale, such as "incomplete", counts as the furthest from the goal.
+            heights = dict.fromkeys(output.categories, -1 if sign > 0 else len(ranking))
+            heights |= {name: place for place, name in enumerate(ranking)}
+            places = [(float(place), (s.Reference(output.name, name),)) for name, place in heights.items()]
             yield _Aim(s.Reference(output.name) if is_named else 0.0, sign, s.sum_of(places))
     # A class in the middle of a scale is reached from either side, so its own support says nothing of the way.
     ends = (ranking[0], ranking[-1]) if ranking else output.categories
-    for name, sign in (*((name, 1) for name in wanted if len(wanted) == 1), (now, -1)):
+    for name, sign in (*((name, 1) for name in wanted if len(wanted) == 1), (_class_in(answered, output), -1)):
         if name in ends:
             yield _Aim(support := s.Reference(output.name, name), sign, support)
 
@@ -118,7 +154,7 @@ def or_beyond(condition: s.Expression, answered: Batch, spec: Spec) -> "s.Expres
     if found := _wanted_classes(condition, spec):
         output, wanted = found
         ranking = ranking_of(output, spec)
-        if len(wanted) == 1 and (sign := _way(ranking, _class_in(answered, output), wanted)):
+        if len(wanted) == 1 and (sign := _way_in_rank(output, wanted, answered, spec)):
             further = ranking[ranking.index(min(wanted)) :: sign]
             return s.Is(output.name, further) if len(further) > 1 else None
     return None
