@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import example, pages_of, texts_in
 from markdown_it import MarkdownIt
@@ -113,3 +114,37 @@ def test_latex_compiles_with_no_package_and_users_text_stays_text(awkward, cli, 
     text = " ".join(pages_of("paper.pdf"))
     assert all(piece in text.replace(" ", "") for piece in ("input{/etc/passwd}100%", "#1", "<b>|[x](y)*z*"))
     assert len(re.findall(r"fuzzy[12] is", text)) == 250
+
+
+@pytest.mark.parametrize(("top", "tick"), [("5000000", "2000000"), ("0.00005", "0.00002"), ("5e12", "2e12")])
+@pytest.mark.parametrize("axes", ["age,pay", "pay,age"])
+def test_a_tick_says_its_whole_number(top, tick, axes, cli, folder):
+    inputs = f"input age between 18 and 80\ninput pay between 0 and {top}\n"
+    (folder / "big.rules").write_text(inputs + "output y\nmodel m using formula\ny = pay * age")
+    cli("plot", "big.rules", "--show", "surface", "--axes", axes, "-o", "plot.svg")
+    texts = texts_in((folder / "plot.svg").read_text())
+    assert tick in texts
+    assert f"The answer for y as {axes.replace(',', ' and ')} change." in texts
+
+
+def test_a_script_without_a_font_leaves_the_rest_of_a_label_readable(cli, folder):
+    text = 'input x between 0 and 9 label "期中 midterm"\nlow = 0\nhigh = 9\noutput y\nmodel m using formula\ny = x'
+    (folder / "mixed.rules").write_text(text, encoding="utf-8")
+    pd.DataFrame({"x": range(9)}).to_csv(folder / "mixed.csv", index=False)
+    cli("report", "mixed.rules", "mixed.csv", "-o", "mixed.pdf")
+    content = (folder / "mixed.pdf").read_bytes()
+    assert (b"DejaVuSans" in content, b"LastResort" in content) == (True, False)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_latex_tables_stay_within_the_line(awkward, cli, folder):
+    names = ("ParentschoolSatisfaction", "MAXIMUM_WEEKLY_HOMEWORK_" * 3)
+    inputs = "".join(f"input {name} one of {', '.join(f'Category{at}' for at in range(12))}\n" for name in names)
+    rules = "".join(f'if {name} is Category1 then y = 1 because "{name}"\n' for name in names)
+    (folder / "wide.rules").write_text(f"{inputs}output y\nmodel m using tree\n{rules}otherwise y = 0")
+    for name in ("wide", "exam", "course"):
+        cli("convert", f"{name}.rules", f"{name}.tex")
+    body = r"\input{wide}\clearpage\input{exam}\clearpage\input{course}"
+    (folder / "paper.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], capture_output=True, check=True, input=b"")
+    assert b"Overfull" not in done.stdout

@@ -71,7 +71,9 @@ def effects_shown(engine: Engine, domain: Domain, output: s.Variable, chosen: Ch
 def surface_shown(surface: Surface, domain: Domain) -> Shown:
     held = listing(f"{wording.title(name, domain.spec)} = {wording.value(x, 4)}" for name, x in surface.held.items())
     gaps = " White means no answer." if np.isnan(surface.values).any() else ""
-    return Shown([surface_panel(surface)], f"{surface.output.title}{f', with {held}' * bool(held)}.{gaps}")
+    across, up = (variable.title for variable in surface.axes)
+    caption = f"The answer for {surface.output.title} as {across} and {up} change{f', with {held}' * bool(held)}."
+    return Shown([surface_panel(surface)], caption + gaps)
 
 
 def fit_shown(fit: Fit, what: str, chosen: Chosen) -> Shown:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import AutoLocator, MaxNLocator, ScalarFormatter
 
 from rulekit.diagnostics import printable
 from rulekit.files import Origin, PathLike, suffix_of, write_bytes
@@ -33,6 +34,7 @@ _STYLE: Any = {
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
     "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-6, 9),
     "xtick.color": SOFT,
     "ytick.color": SOFT,
     "legend.frameon": False,
@@ -52,6 +54,29 @@ class Panel(NamedTuple):
 
 def label(text: str, width: int, most_lines: int = 3) -> str:
     return "\n".join(wrapped(printable(text), width, most_lines))
+
+
+class _WholeTicks(ScalarFormatter):
+    """Each tick says its whole number. A factor in the corner of the axes is easily missed, or covered."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        text = super().__call__(x, pos)
+        if not self.orderOfMagnitude or not text:
+            return text
+        return f"{text}e{self.orderOfMagnitude}" if text.strip("0.") else "0"
+
+    def get_offset(self) -> str:
+        return ""
+
+
+def _spell_out_ticks(axes: Axes, width: int) -> None:
+    for axis in (axes.xaxis, axes.yaxis):
+        if type(axis.get_major_formatter()) is ScalarFormatter:
+            axis.set_major_formatter(_WholeTicks())
+    if type(axes.xaxis.get_major_locator()) is AutoLocator:  # it would write long numbers over each other
+        texts = axes.xaxis.get_major_formatter().format_ticks(list(axes.get_xticks()))
+        if len(texts) > (room := width // (max(map(len, texts), default=0) + 2)):
+            axes.xaxis.set_major_locator(MaxNLocator(max(2, room - 1), steps=[1, 2, 2.5, 5, 10]))
 
 
 @dataclass(frozen=True)
@@ -74,6 +99,8 @@ class Plot:
             figure = Figure((self.width / POINTS_AN_INCH, height / POINTS_AN_INCH), layout="constrained")
             for at, panel in enumerate(self.panels, 1):
                 panel.paint(figure.add_subplot(rows, columns, at), int(each / _CHARACTER) - 10)
+            for axes in figure.axes:  # with those of colour bars
+                _spell_out_ticks(axes, int(each / _CHARACTER) - 10)
             if caption:
                 figure.supxlabel(caption, x=0.01, ha="left", fontsize=8.5, color=SOFT)
             stream, dots = io.BytesIO(), dots_an_inch(self.width, height)
