@@ -50,6 +50,8 @@ _NUMBER_OF_A_PERSON = re.compile(
     r"(student|pupil|user|learner|candidate|schuler|matrikel|roll)(id|no|nr|number|nummer)"
     r"|s?id|uid|upn|ssn|dni|matricul[ae]|matricola|(tele)?phone(no|number)?"
 )
+#: Even in a short table, so many rows may be of one name or one person.
+_MOST_NAMESAKES = 3
 #: Someone other than the person whom the row is about.
 _SOMEONE_ELSE = vocabulary(
     "partner teammate peer reviewer parent guardian mother father contact referee teacher tutor instructor lecturer "
@@ -73,6 +75,11 @@ def heads_an_id(heading: str) -> bool:
     words = plain_words(heading)
     is_numbered = "id" in words or (means_a_person(words) and not PERSON.issuperset(words))
     return is_numbered and THING.isdisjoint(words)
+
+
+def is_widely_shared(values: int, rows: int) -> bool:
+    """Whether so few values in so many rows are categories, whatever their heading. Namesakes are far rarer."""
+    return rows > values * max(values, _MOST_NAMESAKES)
 
 
 def heads_someone_else(heading: str) -> bool:

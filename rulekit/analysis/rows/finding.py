@@ -15,7 +15,7 @@ from rulekit.names import closest, counted, listing
 from rulekit.tables.cells import cell_text
 from rulekit.tables.joining.keys import identity
 from rulekit.tables.layout import is_numeric
-from rulekit.tables.people import heads_an_id, heads_people, heads_someone_else
+from rulekit.tables.people import heads_an_id, heads_people, heads_someone_else, is_widely_shared
 from rulekit.tables.table import Table
 
 #: A column of whole numbers holds IDs if at least this share of them differ. Marks and years repeat far more.
@@ -36,10 +36,18 @@ class _Searched:
         self.texts = [" ".join(cell_text(cell).split()) for cell in cells]
         is_filled = self.having(bool)
         numbers = [text for text in self.texts if is_numeric(text)]
-        self.is_distinct = sum(map(bool, self.texts)) >= _DISTINCT_IN_IDS * is_filled.sum()
+        self.values, self.rows = sum(map(bool, self.texts)), int(is_filled.sum())
+        self.is_distinct = self.values >= _DISTINCT_IN_IDS * self.rows
         is_of_numbers = 2 * self.having(is_numeric).sum() > is_filled.sum()
         are_whole = not any(re.search(r"[.,]\d\d?$", identity(text)) for text in numbers)
         self.may_name = not is_of_numbers or (self.is_distinct and are_whole)
+
+    @property
+    def holds_ids(self) -> bool:
+        """A heading such as StageID does not say whose they are, so its cells must, but for a row that is repeated."""
+        if heads_people(self.heading):
+            return not is_widely_shared(self.values, self.rows)
+        return self.is_distinct or self.rows - self.values <= 1
 
     def at(self, row: int) -> str:
         return self.texts[self.which[row]]
@@ -61,7 +69,12 @@ class Finder:
     def _naming(self) -> list[_Searched]:
         """Where headings say which columns hold names and IDs, no other speaks. A comment may tell of anybody."""
         own = [column for column in self._columns if not heads_someone_else(column.heading)] or self._columns
-        headed = [column for column in own if heads_people(column.heading) or heads_an_id(column.heading)]
+        names = [column for column in own if heads_people(column.heading) and not heads_an_id(column.heading)]
+        headed = [column for column in own if heads_an_id(column.heading) and column.holds_ids]
+        # Many may share a surname, so the parts of a name are judged together.
+        whole_names = set(zip(*(column.which.tolist() for column in names), strict=True))
+        if names and not is_widely_shared(len(whole_names), max(column.rows for column in names)):
+            headed += names
         distinct = [column for column in own if column.is_distinct]
         if not headed:
             return distinct
