@@ -6,7 +6,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import FAULTS, example
+from helpers import CASES, FAULTS, example
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -202,3 +202,113 @@ def test_a_dip_in_a_fuzzy_surface_is_never_advised():
 def test_a_lower_grade_may_be_asked_about():
     goal = rulekit.parse(BANDS).explain({"total": 62, "exam": 50}, "letter is D").to_dict()["goal"]
     assert changes_in(goal) == [{"total": -3}]
+
+
+@pytest.mark.parametrize(
+    ("given", "otherwise", "ending"),
+    [
+        ("40", "x + 20", " it would be 100."),
+        ("100", "x + 20", " it would be 100 too."),
+        ("40", "x - 200", " it would be 0."),
+        ("40.5", "40.5 + x / 100000", " it would be 40.501."),
+        ("40", "1 / (x - 95)", '"late".'),
+    ],
+)
+def test_what_a_rule_changed_is_an_answer_that_could_be_given(given, otherwise, ending):
+    rules = f'if x > 7 then y = {given} because "late"\notherwise y = {otherwise}'
+    base = rulekit.parse(f"input x\noutput y between 0 and 100\nmodel m using tree\n{rules}")
+    assert lines_of(base.explain({"x": 95}))[2].endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("text", "because", "applies", "does_not"),
+    [
+        ("0.4 * a + 0.7 * b - 2 * c", "each c costs 2", [50, 0, 1], [50, 50, 0]),
+        ("0.4 * a + 0.7 * b - 2 * c", "a day costs 2", [50, 0, 1], [50, 50, 0]),
+        ("0.4 * a + 0.7 * b - 2 * c", "tardiness costs", [50, 50, 1], [50, 50, 0]),
+        ("a + b - c", "b is a bonus", [50, 5, 0], [50, 0, 3]),
+        ("min(100, a + b + c)", "capped at 100", [90, 20, 0], [50, 5, 5]),
+        ("min(100, a + b) - c", "b is a bonus", [90, 5, 0], [120, 5, 5]),
+        ("max(a, b) * (1 - 0.1 * c)", "c costs a tenth", [90, 20, 1], [20, 90, 0]),
+    ],
+)
+def test_a_reason_is_not_quoted_for_what_another_clause_did(text, because, applies, does_not):
+    base = formula(text, because)
+    quoted = [because in str(base.explain(dict(zip("abc", own, strict=True)))) for own in (applies, does_not)]
+    assert quoted == [True, False]
+
+
+def test_a_bonus_that_the_limit_takes_away_made_no_difference():
+    base = rulekit.parse(
+        'input a\ninput b\noutput y between 0 and 100\nmodel m using formula\ny = a + b because "extra"'
+    )
+    assert ["extra" in str(base.explain({"a": a, "b": 5})) for a in (98, 100)] == [True, False]
+
+
+def test_a_row_of_a_mean_is_called_what_it_is():
+    lines = lines_of(formula("mean(a + b: 40, (c + d) / 2: 60)").explain({"a": 30, "b": 40, "c": 10, "d": 20}))
+    assert {"a + b 30 + 40 70 40 28", "(c + d) / 2 (10 + 20) / 2 15 60 9"} <= set(lines)
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "note"),
+    [
+        ("run", "a - run", "50 run is 20 minutes"),
+        ("run", "a * (1 - run / 100)", "56 down from 70, as run is 20 minutes"),
+        ("late", "a - late", "50 late: down from 70, as late is 20 minutes"),
+    ],
+)
+def test_only_a_time_that_the_file_calls_lateness_is_late(name, part, note):
+    base = rulekit.parse(f"input a\ninput {name} as minutes\noutput y\nmodel m using formula\ny = mean({part}, 50)")
+    assert any(line.endswith(note) for line in lines_of(base.explain({"a": 70, name: 20})))
+
+
+def test_the_syllabus_marks_late_work():
+    base, case = rulekit.load(CASES / "syllabus" / "syllabus.rules"), {"sid": 1, "midterm": 40, "final": 80}
+    case |= {"hw": [10] * 12, "late": ["24:00:01"] + [0] * 11, "design": [2] * 3, "writing": [2] * 3}
+    assert re.findall("late: .*", str(base.explain(case))) == ["late: down from 25, as late[1] is 24.0003 hours"]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "formula\nz = round(y)",
+        "formula\nz = floor(2 * y + 1)",
+        "formula\nw = 2 * y + 1000\nz = choose(w >= 1099, 1, 0)",
+        "tree\nif 2 * y >= 99 then z = 1\notherwise z = 0",
+        "scorecard\nstart z at 0\nif y >= 49.5 then z gets +1",
+    ],
+)
+def test_a_boundary_is_followed_back_through_later_steps(later):
+    outputs = "output y\noutput z\n" + "output w\n" * ("w =" in later)
+    base = rulekit.parse(f"input x\n{outputs}model f using formula\ny = x / 3\nmodel g using {later}")
+    assert "So y is 49.497." in lines_of(base.explain({"x": 148.49}))
+    assert "So y is 43.33." in lines_of(base.explain({"x": 130}))
+
+
+def test_an_answer_does_not_seem_to_meet_a_goal_that_it_misses():
+    assert "So y is 49.497." in lines_of(formula("a / 3").explain({"a": 148.49}, "y >= 49.5"))
+
+
+def test_a_date_is_never_shown_as_a_count_of_days():
+    text = """constant due = date("2026-03-01")\ninput sent as date\ninput extra between 0 and 30
+        output deadline as date\noutput middle as date\noutput last as date\nmodel m using formula
+        deadline = due + extra\nmiddle = mean(sent, deadline)\nmodel t using tree
+        if sent - extra > due then last = middle + 1 because "late"\notherwise last = deadline"""
+    said = str(rulekit.parse(text).explain({"sent": "2026-03-04", "extra": 1}))
+    assert not re.search(r"205\d\d", said)
+    assert all(own in said for own in ("So deadline is 2026-03-02.", "= 2026-03-01 + 1", "it would be 2026-03-02."))
+
+
+@pytest.mark.parametrize(
+    ("columns", "heading"),
+    [
+        ({"StageID": ["low", "high"] * 15, "GradeID": [f"G-{at % 10}" for at in range(30)]}, "Row 1"),
+        ({"Student": ["yes", "no"] * 15}, "Row 1"),
+        ({"StageID": ["low", "high"] * 15, "Name": ["Ann Lee"] * 3 + [f"P{at}" for at in range(27)]}, "Row 1: Ann Lee"),
+        ({"First name": [f"F{at % 15}" for at in range(30)], "Surname": ["Kim", "Lee"] * 15}, "Row 1: F0; Kim"),
+        ({"Canvas ID": [f"c{at}" for at in range(30)], "StageID": ["low"] * 30}, "Row 1: c0"),
+    ],
+)
+def test_what_many_rows_share_does_not_say_whose_a_row_is(columns, heading):
+    assert heading in lines_of(formula("a").explain_row(pd.DataFrame({**columns, "a": [5] * 30}), 1))

@@ -153,3 +153,16 @@ def test_a_row_without_an_answer_has_no_reasons(cli):
     written = pd.read_csv(io.StringIO(cli("run", "course.rules", "course.csv", "--reasons", 1).stdout))
     assert written["reason.1"].isna().tolist() == written.total.isna().tolist()
     assert written.total.isna().any()
+
+
+@pytest.mark.parametrize(("boundary", "a", "end"), [(50, 49.99, "49.997"), (49.5, 48.49, "49.497"), (50, 45, "48.33")])
+def test_effects_do_not_end_on_a_boundary_that_was_missed(boundary, a, end, tmp_path):
+    text = (
+        "input a\ninput b\noutput total\noutput grade one of F < P\nmodel m using formula\ntotal = mean(a: 1, b: 2)\n"
+    )
+    base = rulekit.parse(text + f"model g using tree\nif total >= {boundary} then grade is P\notherwise grade is F")
+    explanation = base.explain_row(pd.DataFrame({"a": [a, 40, 40], "b": [50, 40, 41]}), 1)
+    figures = [line.split()[-1] for line in str(explanation).split("\n\n")[1].splitlines()[1:-1]]
+    assert (figures[-1], sum(map(float, figures[:-1]))) == (end, pytest.approx(float(end)))
+    explanation.save(tmp_path / "why.dot")
+    assert "50.00" not in (tmp_path / "why.dot").read_text()

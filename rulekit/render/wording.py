@@ -17,7 +17,7 @@ from rulekit.language import write
 from rulekit.language.lists import as_written, shortened
 from rulekit.model.kinds import KINDS
 from rulekit.model.spec import Spec
-from rulekit.names import brief, counted, number_text
+from rulekit.names import DATE, brief, counted, date_text, number_text
 
 #: A share or a degree below this rounds to 0 at two decimals.
 _WORTH_SHOWING = 0.005
@@ -63,16 +63,34 @@ def digits_beside(number: float, levels: Collection[float] = ()) -> int:
     return next((d for d in tried if [_side(float(brief(number, d)), at) for at in levels] == sides), DIGITS)
 
 
+def places_beside(number: float, levels: Collection[float], fewest: int) -> int:
+    """As `digits_beside`, but in decimal places."""
+    if not math.isfinite(number):
+        return fewest
+    levels = (*levels, *([round(number)] if 0 < abs(number) < 1000 else []))
+    missed = [(level, side) for level in levels if (side := _side(number, level))]
+    tried = range(fewest, fewest + DIGITS)
+    return next((p for p in tried if all(_side(round(number, p), at) == side for at, side in missed)), fewest)
+
+
 def number_or_class(number: float, output: s.Variable) -> str:
     """An answer as a batch holds it."""
-    return str(value_of(output, number)) if output.categories else brief(number, digits_beside(number))
+    is_in_words = output.categories or (output.unit == DATE and math.isfinite(number))
+    return str(value_of(output, number)) if is_in_words else brief(number, digits_beside(number))
+
+
+def as_answer(number: float, derivation: Derivation, beside: Collection[float] = ()) -> str:
+    """A value that this output has or might have had."""
+    if derivation.output.unit == DATE:
+        return date_text(number)
+    return brief(number, digits_beside(number, (*derivation.levels, *beside)))
 
 
 def answer(derivation: Derivation) -> str:
     said = derivation.answer
     if not isinstance(said, float):
         return ("excused" if derivation.is_excused else "no answer") if said is None else said
-    return brief(said, digits_beside(said, derivation.levels))
+    return as_answer(said, derivation)
 
 
 def verdict(derivation: Derivation) -> str:
@@ -113,7 +131,8 @@ def given_value(given: Given) -> str:
     """An input's value, or why it has none."""
     typed = value(given.value, _GIVEN_DIGITS)
     is_short = typed == value(given.value, DIGITS)
-    return given.state if given.state != "given" else typed if is_short else value(given.value)
+    digits = max(6, digits_beside(given.value)) if isinstance(given.value, float) else 6
+    return given.state if given.state != "given" else typed if is_short else value(given.value, digits)
 
 
 def speaker(spec: Spec) -> write.Writer:
@@ -175,7 +194,9 @@ def says(reason: Reason, derivation: Derivation) -> str:
         ),
         None,
     )
-    return brief(reason.value) if term is None else f"{term} = {brief(reason.value)}"
+    is_the_answer = len(derivation.reasoning.reasons) == 1 or derivation.output.unit == DATE
+    number = as_answer(reason.value, derivation) if is_the_answer else brief(reason.value)
+    return number if term is None else f"{term} = {number}"
 
 
 def consequence(reason: Reason, derivation: Derivation) -> str:
@@ -294,7 +315,8 @@ def _record(reason: Reason, derivation: Derivation, fewest: int) -> str:
         return f"covers fewer than {fewest} rows" if fewest else "covers no row"
     common = sorted((name for name, count in known.classes.items() if count), key=lambda name: -known.classes[name])
     shown = [f"{name} {percent(known.classes[name] / known.rows)}" for name in common[:_MOST_OUTCOMES]]
-    outcomes = ", ".join(shown + ["…"] * (len(common) > len(shown))) or f"mean {brief(known.mean or 0.0)}"
+    mean = date_text(math.floor(known.mean or 0.0)) if derivation.output.unit == DATE else brief(known.mean or 0.0)
+    outcomes = ", ".join(shown + ["…"] * (len(common) > len(shown))) or f"mean {mean}"
     return f"covers {counted(known.rows, 'row')}: {outcomes}"
 
 

@@ -65,7 +65,7 @@ class Derivation:
     #: For one list of crisp rules, and for a formula.
     decision: Decision | None = None
     working: Working | None = None
-    #: The thresholds that later rules held it against. It must not be rounded across one.
+    #: The numbers on which something later turned. It must not be rounded to one, or across one.
     levels: tuple[float, ...] = ()
     #: By the identity of a rule, if the table has right answers.
     records: dict[int, Record] = field(default_factory=dict)

@@ -1,6 +1,6 @@
 """Runs a case, and gathers why it gets its answers."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from rulekit.analysis.explain.among import Among
 from rulekit.analysis.explain.case import Baseline, Derivation, ExplainedCase, Given
 from rulekit.analysis.explain.goal import Answers, seek
 from rulekit.analysis.explain.grounds import decision_of
+from rulekit.analysis.explain.levels import thresholds_in, with_levels
 from rulekit.analysis.explain.reference import Reference, ordinary_reference
 from rulekit.analysis.explain.shapley import Shapley
 from rulekit.analysis.explain.working import Formulas
@@ -87,15 +88,16 @@ class CaseExplainer:
 
         `goal` is a condition to reach by the smallest changes, and `may_change` names the inputs that may move for it.
         """
-        case, sought = batch.take(slice(None)), None
+        case, condition, sought = batch.take(slice(None)), None, None
         if goal is not None:
             is_one = isinstance(may_change, str) or not isinstance(may_change, Iterable)
             allowed = [] if may_change is None else [str(may_change)] if is_one else list(map(str, may_change))
-            sought = seek(case, read_condition(goal, self.spec, "the goal"), allowed, self.answerer, self.domain)
-        return replace(self._with_effects(self.traced(batch, row), case), goal=sought)
+            condition = read_condition(goal, self.spec, "the goal")
+            sought = seek(case, condition, allowed, self.answerer, self.domain)
+        return replace(self._with_effects(self.traced(batch, row, condition), case), goal=sought)
 
     @np.errstate(all="ignore")
-    def traced(self, batch: Batch, row: int | None = None) -> ExplainedCase:
+    def traced(self, batch: Batch, row: int | None = None, goal: "s.Expression | None" = None) -> ExplainedCase:
         """Without effects."""
         passes, evaluators = self.engine.answer(batch), dict[str, Evaluator]()
         answers, found = self.answerer.of_case(batch), dict[str, Derivation]()
@@ -111,8 +113,10 @@ class CaseExplainer:
                 else:
                     derivation = self._answered(derivation, answers, evaluators)
                 found[name] = self._beside_the_table(derivation, row)
-        for name, level in list(_levels_in(found.values())):
-            found[name] = replace(found[name], levels=(*found[name].levels, level))
+        thresholds = {name: list(own) for name, own in self._thresholds.items()}
+        for name, level in thresholds_in([] if goal is None else [goal]):
+            thresholds.setdefault(name, []).append(level)
+        found = with_levels(found, thresholds, self._formulas.formula_of, evaluators)
         notes = tuple(dict.fromkeys(note for rows, note in batch.notes or () if len(rows)))
         defaulted = {note.variable for note in notes if note.code is Code.DEFAULT_USED}
         codes = self.among.codes_in(row) if self.among and row is not None else {}
@@ -132,6 +136,17 @@ class CaseExplainer:
             answers,
             notes,
         )
+
+    @cached_property
+    def _thresholds(self) -> dict[str, set[float]]:
+        """Those on outputs, in the models whose answers no facts are given for."""
+        models = (model for model in self.spec.models.values() if not is_one_list(model))
+        readers = (m for m in models if any(name in self.spec.answered_by for name in self.spec.flows[m.name].inputs))
+        conditions = (rule.condition for model in readers for rule in model.rules if rule.condition is not None)
+        found: dict[str, set[float]] = {}
+        for name, level in thresholds_in(conditions):
+            found.setdefault(name, set()).add(level)
+        return found
 
     def _answered(self, derivation: Derivation, answers: Answers, evaluators: dict[str, Evaluator]) -> Derivation:
         name, stage = derivation.output.name, self.engine.stage_of[derivation.output.name]
@@ -193,12 +208,3 @@ class CaseExplainer:
         return (
             replace(baseline, source="typical" if all(typical) else "typical and middle") if any(typical) else baseline
         )
-
-
-def _levels_in(derivations: Iterable[Derivation]) -> Iterator[tuple[str, float]]:
-    """Each output that was held against a threshold, with that threshold."""
-    names = {derivation.output.name for derivation in derivations}
-    for settled in filter(None, (derivation.decision or derivation.working for derivation in derivations)):
-        for fact in settled.facts:
-            if isinstance(fact.subject, s.Reference) and fact.subject.term is None and fact.subject.variable in names:
-                yield from ((fact.subject.variable, bound.level) for bound in fact.bounds)

@@ -5,14 +5,53 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rulekit.inference.matching.expressions import Evaluator
+import numpy as np
+
+from rulekit.inference.matching.expressions import Evaluator, compare
 from rulekit.language import syntax as s
 from rulekit.model.kinds.tree import in_order
 from rulekit.model.queries import MIRRORED
+from rulekit.model.spec import Spec
+from rulekit.names import DATE
 
 #: More facts are no longer read as a reason.
 _MOST_FACTS = 10
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+#: A constant that is made from dates may be the time between them, which is fewer days than this.
+_EARLIEST_DATE = 3000
+#: The functions that give a date if their first value is one, and if any is.
+_LIKE_THE_FIRST = ("floor", "ceil", "round", "cohort_mean", "cohort_median", "cohort_min", "cohort_max")
+_LIKE_ANY = ("min", "max", "mean", "median", "choose", *s.COUNTING)
+
+
+def is_date(node: s.Expression, spec: Spec) -> bool:
+    """Whether its value is a day of the calendar. One date less another is not."""
+    match node:
+        case s.Named():
+            return node.is_date and (node >= _EARLIEST_DATE or node.name.startswith("date("))
+        case s.Reference(name, None):
+            return spec.variables[name].unit == DATE
+        case s.Chain(("+", *_) as signs, parts):
+            dated = [sign for sign, part in zip(signs, parts, strict=True) if is_date(part, spec)]
+            others = (name for part in parts if not is_date(part, spec) for name in s.variables_in(part))
+            # An output may be a date, though its line does not say so.
+            return dated.count("+") - dated.count("-") == 1 and not any(_may_be_a_date(name, spec) for name in others)
+        case s.Call(function, parts) if function in (*_LIKE_THE_FIRST, *_LIKE_ANY):
+            return any(is_date(part, spec) for part in (parts if function in _LIKE_ANY else parts[:1]))
+    return False
+
+
+def _may_be_a_date(name: str, spec: Spec) -> bool:
+    return name in spec.answered_by and not spec.variables[name].unit
+
+
+def within_limits(value: float, output: s.Variable) -> float:
+    """The answer that a formula with this value gives."""
+    return float(np.clip(value, *output.between)) if output.between else value
+
+
+def differ(a: float, b: float) -> bool:
+    return a != b and bool(compare("=", a, b) != 1)
 
 
 class Bound(NamedTuple):
@@ -103,7 +142,7 @@ class Decision:
     facts: tuple[Fact, ...]
     #: The rules above it that the facts do not speak of.
     unsaid: int
-    #: What the next rule that holds would have said, if that is known.
+    #: What the next rule that holds would have answered, if that is known. A number is within the output's limits.
     otherwise: "s.Conclusion | None"
     #: Whether that is the same.
     is_redundant: bool
@@ -123,6 +162,13 @@ def decision_of(rule: s.Rule, rules: Sequence[s.Rule], output: str, evaluator: E
     below = rules[place + 1 :] if rule.because else []
     following = next((own for own in below if grounds.truth(own.condition) != 0), None)
     otherwise = said[id(following)] if following and grounds.truth(following.condition) == 1 else None
-    if isinstance(own := said[id(rule)], s.Assign) and isinstance(otherwise, s.Assign):
-        own, otherwise = (s.Assign(output, float(evaluator.column(c.formula)[0])) for c in (own, otherwise))
-    return Decision(grounds.facts, unsaid, otherwise, own == otherwise)
+    own, variable = said[id(rule)], evaluator.terms.spec.variables[output]
+
+    def answer_of(conclusion: s.Assign) -> float:
+        return within_limits(float(evaluator.column(conclusion.formula)[0]), variable)
+
+    if not isinstance(otherwise, s.Assign):
+        return Decision(grounds.facts, unsaid, otherwise, own == otherwise)
+    value = answer_of(otherwise)
+    is_same = isinstance(own, s.Assign) and not differ(answer_of(own), value)
+    return Decision(grounds.facts, unsaid, s.Assign(output, value) if math.isfinite(value) else None, is_same)

@@ -23,8 +23,10 @@ from rulekit.render.documents.blocks import Table
 
 #: In a longer formula the arguments of means are left out, as their tables have them.
 _LONGEST_FORMULA = 160
-#: The digits of a weight, a share of the weights, and a value that only a remark mentions.
-_REMARK_DIGITS = 4
+#: The digits of a weight.
+_WEIGHT_DIGITS = 4
+#: A longer formula does not head a row of a mean, which names its variables instead.
+_LONGEST_LABEL = 40
 _NO_VARIABLES = Batch.empty({}, 1)
 _PLAIN = write.Writer(str, str)
 
@@ -38,29 +40,31 @@ class Arithmetic:
     line: str
 
 
-def _rounded(node: s.Expression, digits: int) -> s.Expression:
+def _rounded(node: s.Expression, digits: int, case: "_Case") -> s.Expression:
     if isinstance(node, Found):
         if node.is_date:
             return s.named(node, date_text(node), None, is_date=True)
         # A short number, such as a mark, is clearer as it was typed.
-        return float(brief(node, digits if float(brief(node, digits + 2)) != snapped(node) else digits + 2))
-    return s.with_operands(node, lambda part: _rounded(part, digits))
+        if float(brief(node, digits + 2)) == snapped(node):
+            return float(brief(node, digits + 2))
+        return float(brief(node, max(digits, case.digits_of(node))))
+    return s.with_operands(node, lambda part: _rounded(part, digits, case))
 
 
-def _digits_for(worked: s.Expression, value: float, digits: int, spec: Spec) -> int:
+def _digits_for(worked: s.Expression, value: float, digits: int, case: "_Case") -> int:
     """The fewest, from `digits` on, with which the printed numbers give the printed result."""
     for tried in range(digits, DIGITS):
-        if (rounded := _rounded(worked, tried)) == worked:
+        if (rounded := _rounded(worked, tried, case)) == worked:
             return tried
-        if brief(float(values_of(rounded, _NO_VARIABLES, spec)[0]), digits) == brief(value, digits):
+        if brief(float(values_of(rounded, _NO_VARIABLES, case.spec)[0]), digits) == brief(value, digits):
             return tried
     return DIGITS
 
 
-def _line(worked: s.Expression, value: float, digits: int, spec: Spec) -> str:
+def _line(worked: s.Expression, value: float, digits: int, case: "_Case") -> str:
     if isinstance(worked, float):
         return ""
-    return _PLAIN.expression(_rounded(worked, _digits_for(worked, value, digits, spec)))
+    return _PLAIN.expression(_rounded(worked, _digits_for(worked, value, digits, case), case))
 
 
 def _without_arguments(node: s.Expression) -> s.Expression:
@@ -84,11 +88,12 @@ def arithmetic_of(derivation: Derivation, explained: ExplainedCase, most: int) -
     working, spec = derivation.working, explained.spec
     assert working is not None
     shown = wording.digits_beside(working.value, derivation.levels)
-    digits, case = _digits_for(working.worked, working.value, shown, spec), _Case(explained)
+    case = _Case(explained)
+    digits = _digits_for(working.worked, working.value, shown, case)
     tables = [_Tallied(tally, digits, case).table(most) for tally in working.tallies]
     formula = formula_text([working.rule], spec)
     is_all_in_a_table = isinstance(working.worked, Found) and working.tallies and len(formula) > _LONGEST_FORMULA
-    line = _line(working.worked, working.value, shown, spec)
+    line = _line(working.worked, working.value, shown, case)
     return Arithmetic("" if is_all_in_a_table else formula, tables, line)
 
 
@@ -105,11 +110,15 @@ class _Case:
             return f"{variable.title} is {wording.answer(self._answers[name])}"
         given = self._inputs[name]
         unit = f" {variable.unit}" if variable.unit and variable.unit != DATE and given.state == "given" else ""
-        value = wording.value(given.value, _REMARK_DIGITS) + unit if unit else wording.given_value(given)
-        return f"{variable.title} is {value}"
+        if unit and isinstance(given.value, float):  # a second past 24 hours may cost a day
+            return f"{variable.title} is {brief(given.value, wording.digits_beside(given.value))}{unit}"
+        return f"{variable.title} is {wording.given_value(given)}"
 
-    def _is_a_time(self, name: str) -> bool:
-        return any(self.spec.variables[own].unit for own in self.spec.inputs_behind([name]))
+    def digits_of(self, found: Found) -> int:
+        """An earlier answer has at least those that it was given with."""
+        return (
+            wording.digits_beside(found, self._answers[found.variable].levels) if found.variable in self._answers else 0
+        )
 
     def remarks(self, part: Part) -> list[str]:
         cells: list[Given] = [self._inputs[name] for name in part.reads if name in self._inputs]
@@ -119,9 +128,8 @@ class _Case:
             if given.is_default and (given.value or given.variable.name not in part.adjusters)
         ]
         if part.before is not None:
-            is_lower = part.value < part.before
-            late = "late: " if is_lower and any(map(self._is_a_time, part.adjusters)) else ""
-            way = f"{'down' if is_lower else 'up'} from {brief(part.before, _REMARK_DIGITS)}"
+            before = brief(part.before, wording.digits_beside(part.before, [part.value]))
+            late, way = "late: " * part.is_late, f"{'down' if part.value < part.before else 'up'} from {before}"
             return [*found, f"{late}{way}, as {listing(map(self._has, part.adjusters))}"]
         timed = (given for given in cells if given.variable.unit not in (None, DATE) and given.value)
         return found + [self._has(given.variable.name) for given in timed if not isinstance(part.worked, float)]
@@ -137,7 +145,7 @@ class _Tallied:
         self._weight = sum(1.0 if part.weight is None else part.weight for part in counting)
         shares = [1.0 if self._is_sum else (1.0 if p.weight is None else p.weight) / self._weight for p in tally.parts]
         added = np.array([p.value * share if p.counts else 0.0 for p, share in zip(tally.parts, shares, strict=True)])
-        total = float(_rounded(tally.result, digits))  # type: ignore[arg-type]
+        total = float(_rounded(tally.result, digits, case))  # type: ignore[arg-type]
         most = max(places_for(total or np.abs(added).max(), digits), fewest_places(np.array([total]), DIGITS))
         self._places = fewest_places(np.append(added, total), most)
         self._added, self._total = adding_up(added, self._places, total), total
@@ -147,12 +155,14 @@ class _Tallied:
 
     def _label(self, part: Part) -> str:
         spec = self._case.spec
-        if self._tally.function == "+" and not isinstance(part.written, float) and is_simple(part.written):
-            label = wording.spoken(part.written, spec)
-        else:
-            label = listing(wording.titles(part.about, spec)) or "constant"
-            if isinstance(part.written, s.Call) and part.written.function in (*AVERAGES, "sum"):
-                label = f"{part.written.function.partition('_')[0]} of {label}"
+        written, titles = part.written, listing(wording.titles(s.variables_in(part.written), spec))
+        label = wording.spoken(written, spec) if titles else "constant"
+        if isinstance(written, s.Call) and written.function in (*AVERAGES, "sum"):
+            label = f"{written.function.partition('_')[0]} of {titles or label}"
+        elif titles and not isinstance(written, s.Reference):
+            # A bare name would say that this is the variable's own value.
+            is_short = self._tally.function == "+" or len(label) <= _LONGEST_LABEL
+            label = label if is_short and is_simple(written) else f"from {titles}"
         return f"less {label}" if part.is_subtracted else label
 
     def _remarks(self, part: Part) -> str:
@@ -162,9 +172,11 @@ class _Tallied:
 
     def _row(self, part: Part, added: float) -> list[str]:
         size = 0.0 - part.value if part.is_subtracted else part.value
-        working = "" if math.isnan(part.value) else _line(part.worked, size, self._digits, self._case.spec)
-        value = "" if math.isnan(part.value) or self._is_sum else _PLAIN.expression(_rounded(Found(size), self._digits))
-        weight = "" if part.weight is None else brief(part.weight, _REMARK_DIGITS)
+        working = "" if math.isnan(part.value) else _line(part.worked, size, self._digits, self._case)
+        found = part.worked if isinstance(part.worked, Found) else Found(size)
+        is_shown = not math.isnan(part.value) and not self._is_sum
+        value = _PLAIN.expression(_rounded(found, self._digits, self._case)) if is_shown else ""
+        weight = "" if part.weight is None else brief(part.weight, _WEIGHT_DIGITS)
         adds = self._figure(added, self._tally.function == "+") if part.counts and self._has_adds else ""
         return [self._label(part), working, value, weight, adds, self._remarks(part)]
 
@@ -178,7 +190,7 @@ class _Tallied:
         name = f"weighted {name}" if self._is_weighted else name
         name += f" of {kept} out of {count}" if kept < count and name != "median" else ""
         name = f"best of {count}" if kept == 1 < count and self._tally.function == "mean_of_best" else name
-        weight = brief(self._weight, _REMARK_DIGITS) if self._is_weighted else ""
+        weight = brief(self._weight, _WEIGHT_DIGITS) if self._is_weighted else ""
         if self._has_adds:
             return [name, "", "", weight, self._figure(self._total), ""]
         return [name, "", _PLAIN.expression(self._total), "", "", ""]
@@ -208,10 +220,10 @@ def tallied_members(explained: ExplainedCase) -> set[str]:
 
 def members_table(members: Sequence[Derivation], explained: ExplainedCase) -> Table:
     """The formulas of one list, a row for each member."""
-    rows = []
+    rows, case = [], _Case(explained)
     for member in members:
         working = member.working
         digits = wording.digits_beside(working.value, member.levels) if working else 0
-        line = _line(working.worked, working.value, digits, explained.spec) if working else ""
+        line = _line(working.worked, working.value, digits, case) if working else ""
         rows.append([member.output.title, line, wording.answer(member)])
     return Table(["", "working", "value"], rows, "<<>").without_empty_columns()

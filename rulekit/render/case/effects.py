@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rulekit.analysis.explain.case import Baseline, ExplainedCase, Given
-from rulekit.names import brief, counted
+from rulekit.names import DATE, brief, counted, date_text
 from rulekit.render import wording
 from rulekit.render.case.sums import adding_up, places_for
 
 #: The significant digits of the largest effect on a number, and the decimals of all those on a support.
 _DIGITS, _SUPPORT_PLACES = 3, 2
+_MINUTES_A_DAY = 24 * 60
 _ORDINARY = {
     "typical": "the typical values",
     "middle": "the middle of each range",
@@ -62,6 +63,9 @@ def effects_of(explained: ExplainedCase, most: int) -> Effects:
     sizes = np.array([given.effect or 0.0 for given in inputs])
     reached = measured.answer if isinstance(measured.answer, float) else baseline.value + sizes.sum()
     places = _SUPPORT_PLACES if measured.output.categories else places_for(np.abs(sizes).max(), _DIGITS)
+    is_date = measured.output.unit == DATE
+    if not measured.output.categories and not is_date:
+        places = wording.places_beside(reached, measured.levels, places)
     start, end = round(baseline.value, places) + 0.0, round(reached, places) + 0.0
     rounded = adding_up(sizes, places, end - start) if math.isfinite(end - start) else sizes
 
@@ -72,11 +76,14 @@ def effects_of(explained: ExplainedCase, most: int) -> Effects:
     noun = "other input" if unmeasured else "weaker input"
     rest = (counted(len(inputs) - count, noun), figure(rounded[count:].sum())) if count < len(inputs) else None
     quantity = f"support for {measured.answer}" if measured.output.categories else measured.output.title
-    ends = [(f"mean {quantity} in the table" if baseline.source == "table" else "baseline", start), (quantity, end)]
+    labels = [f"mean {quantity} in the table" if baseline.source == "table" else "baseline", quantity]
+    figures = [f"{x:.{places}f}" for x in (start, end)]
+    if is_date:
+        figures = [date_text(round(baseline.value * _MINUTES_A_DAY) / _MINUTES_A_DAY), wording.answer(measured)]
     caption = f"Effects are {'' if baseline.is_exact else 'estimated '}Shapley values against {_against(baseline)}."
     caption += " An input without a range or a typical value has none." if unmeasured else ""
-    heading = f"Inputs, by their effect on {explained.effect_on}"
-    return Effects(heading, shown[:count], rest, [(label, f"{x:.{places}f}") for label, x in ends], caption)
+    heading = f"Inputs, by their effect on {explained.effect_on}" + ", in days" * is_date
+    return Effects(heading, shown[:count], rest, list(zip(labels, figures, strict=True)), caption)
 
 
 def reason_text(given: Given, is_class: bool) -> str:

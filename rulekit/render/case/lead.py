@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from rulekit.analysis.explain.case import Derivation, ExplainedCase
-from rulekit.analysis.explain.grounds import Bound, Decision, Fact
+from rulekit.analysis.explain.grounds import Bound, Decision, Fact, is_date
 from rulekit.analysis.search.domain import value_of
 from rulekit.inference.trace import Reason
 from rulekit.language import syntax as s
@@ -28,11 +28,11 @@ _ALL_DIGITS = 12
 _PLAIN = write.Writer(str, str)
 
 
-def _bound_text(bound: Bound, is_date: bool, beside: float, spec: Spec) -> str:
-    digits = wording.digits_beside(bound.level, [beside]) if bound.other else _ALL_DIGITS
-    level = date_text(bound.level) if is_date else brief(bound.level, digits)
+def _bound_text(bound: Bound, is_dated: bool, beside: list[float], spec: Spec) -> str:
+    digits = wording.digits_beside(bound.level, beside) if bound.other else _ALL_DIGITS
+    level = date_text(bound.level) if is_dated else brief(bound.level, digits)
     named = f"{wording.spoken(bound.other, spec)} ({level})" if bound.other else level
-    return f"{(_OF_DATES if is_date else _OF_NUMBERS)[bound.operator]} {named}"
+    return f"{(_OF_DATES if is_dated else _OF_NUMBERS)[bound.operator]} {named}"
 
 
 def fact_text(fact: Fact, spec: Spec) -> str:
@@ -46,11 +46,12 @@ def fact_text(fact: Fact, spec: Spec) -> str:
         variable, has_value = spec.variables[test[0]], not isinstance(subject, s.State) and not math.isnan(fact.value)
         value = f" {wording.value(value_of(variable, fact.value))}" if has_value else ""
         return f"{variable.title}{value} is {'not ' * (not fact.holds)}{test[1]}"
-    is_date = isinstance(subject, s.Reference) and spec.variables[subject.variable].unit == DATE
+    is_dated = any(is_date(side, spec) for side in (subject, *(bound.other for bound in fact.bounds if bound.other)))
     digits = wording.digits_beside(fact.value, [bound.level for bound in fact.bounds])
-    value, name = date_text(fact.value) if is_date else brief(fact.value, digits), wording.spoken(subject, spec)
+    value, name = date_text(fact.value) if is_dated else brief(fact.value, digits), wording.spoken(subject, spec)
     bounds = sorted(fact.bounds, key=lambda bound: bound.operator[0] != ">")
-    said = " and ".join(_bound_text(bound, is_date, fact.value, spec) for bound in bounds)
+    beside = [fact.value, float(brief(fact.value, digits))]  # two numbers that differ must not be printed alike
+    said = " and ".join(_bound_text(bound, is_dated, beside, spec) for bound in bounds)
     return f"{name} {value} is {said}" if isinstance(subject, s.Reference) else f"{name}, at {value}, is {said}"
 
 
@@ -58,9 +59,12 @@ def facts_text(facts: Iterable[Fact], spec: Spec) -> str:
     return "; ".join(fact_text(fact, spec) for fact in facts)
 
 
-def _conclusion_text(said: s.Conclusion) -> str:
+def _otherwise_text(decision: Decision, derivation: Derivation) -> str:
+    if (said := decision.otherwise) is None:
+        return ""
     if isinstance(said, s.Assign):
-        return brief(said.formula) if isinstance(said.formula, float) else ""
+        own = [derivation.answer] if isinstance(derivation.answer, float) and not decision.is_redundant else []
+        return wording.as_answer(said.formula, derivation, own) if isinstance(said.formula, float) else ""
     return said.degrees[0][0] if [x for _, x in said.degrees] == [1] else ""
 
 
@@ -71,7 +75,7 @@ def decision_text(decision: Decision, spec: Spec) -> str:
 
 def _decided(derivation: Derivation, decision: Decision, spec: Spec) -> list[str]:
     lines, because = [f"Decided by: {decision_text(decision, spec)}."], derivation.reasoning.reasons[0].rule.because
-    otherwise = _conclusion_text(decision.otherwise) if decision.otherwise else ""
+    otherwise = _otherwise_text(decision, derivation)
     if because:
         too = " too" * decision.is_redundant
         lines.append(
@@ -153,7 +157,10 @@ def on_the_table(derivation: Derivation) -> list[str]:
     """That the answer is only a prediction, and what the table has in its place."""
     lines = ["This is a prediction, and may be wrong."] * (derivation.is_prediction and derivation.answer is not None)
     actual = None if derivation.actual is None else wording.value(derivation.actual)
-    if actual and (derivation.is_prediction or actual != wording.value(derivation.answer)):
+    said = wording.value(derivation.answer)
+    if derivation.output.unit == DATE and isinstance(derivation.actual, float):
+        actual, said = date_text(derivation.actual), wording.answer(derivation)
+    if actual and (derivation.is_prediction or actual != said):
         lines.append(f"The table itself has {actual} for {derivation.output.title}.")
     return lines
 

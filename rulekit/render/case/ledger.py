@@ -166,6 +166,7 @@ def _places(added: Floats, derivation: Derivation) -> int:
     most = _POINT_PLACES
     if not derivation.output.categories:
         largest = np.abs(added[1:]).max(initial=0) or np.abs(added).max() or 1
-        of_answer = -int(Decimal(wording.answer(derivation)).as_tuple().exponent)
+        answer = float(derivation.answer or 0.0)
+        of_answer = -int(Decimal(brief(answer, wording.digits_beside(answer, derivation.levels))).as_tuple().exponent)
         most = max(of_answer, places_for(largest, _AMOUNT_DIGITS))
     return fewest_places(added, most)

@@ -45,9 +45,8 @@ def closing_of(derivation: Derivation, explained: ExplainedCase) -> list[str]:
     if working and working.facts and derivation is not explained.main:
         lines.append(f"That branch applies because {facts_text(working.facts, explained.spec)}.")
     if working and snapped(working.value) != snapped(float(derivation.answer or 0.0)):
-        lines.append(
-            f"That is {wording.value(working.value)}, and is held to the limit of {wording.answer(derivation)}."
-        )
+        unheld = wording.as_answer(working.value, derivation, derivation.output.between or ())
+        lines.append(f"That is {unheld}, and is held to the limit of {wording.answer(derivation)}.")
     if derivation.support:
         lines.append(f"{wording.support_title(derivation)}: {wording.value(wording.support(derivation))}")
     lines += [f"{wording.by_costs(derivation)}."] if derivation.likelier else []
