@@ -221,7 +221,7 @@ def related(left: Number, relation: str, right: Number) -> Node:
 
 def beside(number: Node, relation: str, level: float, slack: float | None = None) -> Node:
     """Against a threshold, which a number within `slack` of it counts as equal to. By default that is 12 digits."""
-    if relation == "=":
+    if relation == "=" and (level or slack):
         return beside(number, ">=", level, slack) & beside(number, "<=", level, slack)
     is_below = relation in (">=", "<")
     if math.isinf(level):

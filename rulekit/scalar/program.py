@@ -76,6 +76,6 @@ class Program:
 
     def named(self, node: Node, name: str, rules: list[s.Rule] | None = None) -> Node:
         self.names.setdefault(node, name)
-        if rules:
-            self.sources.setdefault(node, rules)
+        if rules:  # several rules may have the same condition
+            self.sources[node] = list({id(rule): rule for rule in (*self.sources.get(node, ()), *rules)}.values())
         return node

@@ -132,6 +132,8 @@ class Formulas:
                 return g.lacks(value.label if self.spec.variables[name].categories else value.number)
             case s.Logic(_, (inner,)) if node not in self.known:
                 return self.lacks(inner)
+            case s.State() | s.Compare() if node not in self.known:
+                return self.truth(node).unknown
         return g.lacks(self.value(node))
 
     def truth(self, node: s.Expression) -> Truth:

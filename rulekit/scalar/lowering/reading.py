@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rulekit.inference.reading.cells import NO_VALUE, CellReader, Reading
@@ -68,7 +69,7 @@ def read(program: Program, name: str) -> Value:
     else:
         text = program.named(g.make("text_in", cell, sort="text", may_lack=False), f"{name} text")
         program.named(_number_in(text), f"{name} number")
-        number, meanings = _parsed(text, variable, program.target.cells), _by_text(text, words)
+        number, meanings = _parsed(program, text, variable), _by_text(text, words)
         program.named(number, f"{name} in {'days' if variable.unit == DATE else variable.unit}")
         is_error = _is_error(text)
     excused = program.named(g.any_of(own.truth for own in meanings if own.reading.excused), f"{name} is excused")
@@ -154,37 +155,48 @@ def _says(text: Node, *words: str) -> Node:
     return g.make("says", text, detail=words, sort="truth")
 
 
-def _parsed(text: Node, variable: s.Variable, cells: Cells) -> Node:
+def _parsed(program: Program, text: Node, variable: s.Variable) -> Node:
+    def named(node: Node, part: str) -> Node:
+        return program.named(node, f"{variable.name} {part}")
+
     if variable.unit is None:
         return _number_in(text)
     if variable.unit != DATE:
-        hours, minutes, seconds = (_number_in(_piece(text, *ends)) for ends in ((0, -6), (-5, -3), (-2, None)))
+        places = {"hours": (0, -6), "minutes": (-5, -3), "seconds": (-2, None)}
+        hours, minutes, seconds = (named(_number_in(_piece(text, *ends)), part) for part, ends in places.items())
         is_time = _says(_piece(text, -6, -5), ":") & _says(_piece(text, -3, -2), ":")
-        is_time &= g.related(minutes, "<", 60) & g.related(seconds, "<", 60)
-        size = (3600 * g.apply("abs", hours) + 60 * minutes + seconds) / SECONDS_IN[variable.unit]
+        is_time = named(is_time & g.related(minutes, "<", 60) & g.related(seconds, "<", 60), "is a time")
+        size = named((3600 * g.apply("abs", hours) + 60 * minutes + seconds) / SECONDS_IN[variable.unit], "length")
         return g.cases([(is_time & _says(_piece(text, 0, 1), "-"), -size), (is_time, size)], _number_in(text))
-    counted = _number_in(text) - _SHEET_EPOCH if cells is Cells.SHEET else MISSING
-    return g.or_else(_date_in(text), counted)
+    counted = _number_in(text) - _SHEET_EPOCH if program.target.cells is Cells.SHEET else MISSING
+    return g.or_else(_date_in(text, named), counted)
 
 
-def _date_in(text: Node) -> Node:
+def _date_in(text: Node, named: Callable[[Node, str], Node]) -> Node:
     """Only as 2026-03-01, perhaps with 23:59 or 23:59:30."""
-    year, month, day, *clock = (_number_in(_piece(text, at - (4 if at == 4 else 2), at)) for at in range(4, 20, 3))
-    hour, minute, second = (
-        g.choose(_says(_piece(text, at, at + 1), ""), 0, own) for at, own in zip((10, 10, 16), clock, strict=True)
-    )
-    days, following = days_from(year, month, day), days_from(year, month + 1, g.node_of(1))
+
+    def part(name: str, start: int, stop: int, left_out_from: int | None = None) -> Node:
+        is_left_out = _says(_piece(text, left_out_from, left_out_from + 1), "") if left_out_from else FALSE
+        return named(g.choose(is_left_out, 0, _number_in(_piece(text, start, stop))), name)
+
+    year, month, day = part("year", 0, 4), part("month", 5, 7), part("day", 8, 10)
+    hour, minute, second = part("hour", 11, 13, 10), part("minute", 14, 16, 10), part("second", 17, 19, 16)
+    days = named(days_from(year, month, day), "whole days")
+    following = named(days_from(year, month + 1, g.node_of(1)), "start of next month")
     marks = [(4, "-"), (7, "-"), (13, ":", ""), (16, ":", ""), (19, "")]
     is_date = g.all_of(_says(_piece(text, int(at), int(at) + 1), *map(str, signs)) for at, *signs in marks)
     limits = ((month, 1, 12), (day, 1, 31), (hour, 0, 23), (minute, 0, 59), (second, 0, 59))
     is_date &= g.all_of(g.related(own, ">=", low) & g.related(own, "<=", high) for own, low, high in limits)
     seconds = days * SECONDS_IN["days"] + 3600 * hour + 60 * minute + second
-    return g.choose(is_date & g.related(days, "<", following), seconds / SECONDS_IN["days"], MISSING)
+    return g.choose(
+        named(is_date & g.related(days, "<", following), "is a date"), seconds / SECONDS_IN["days"], MISSING
+    )
 
 
 def _within_limits(number: Node, variable: s.Variable) -> Node:
     low, high = variable.between or (-math.inf, math.inf)
-    is_within = g.beside(number, ">=", low) & g.beside(number, "<=", high)
+    limits = [g.beside(number, relation, end) for relation, end in ((">=", low), ("<=", high)) if math.isfinite(end)]
+    is_within = g.all_of(limits) if limits else ~g.lacks(number)
     if variable.cuts:
         *lower, top = labels_of(variable)
         bands = ((g.beside(number, "<", cut), own) for cut, own in zip(variable.cuts, lower, strict=True))

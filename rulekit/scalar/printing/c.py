@@ -10,7 +10,7 @@ from rulekit.model.variables import category_numbers
 from rulekit.names import DATE, brief, number_text
 from rulekit.scalar.graph import MISSING, TRUE, Node, in_order
 from rulekit.scalar.lowering.averages import Average
-from rulekit.scalar.printing.code import INDENT, LONGEST_LINE, CodePrinter, folded, helpers_for, is_one_call
+from rulekit.scalar.printing.code import INDENT, LONGEST_LINE, CodePrinter, folded, helpers_for, is_one_call, wrapped
 from rulekit.scalar.printing.expressions import TOLERANCE, Binding, Text
 from rulekit.scalar.printing.steps import Identifiers, Step, one_line
 from rulekit.scalar.program import Cells, Program, Target
@@ -110,7 +110,11 @@ class _C(CodePrinter):
         return self._is_empty(node)
 
     def _not(self, node: Node) -> Text:
-        return Text(f"!{self.text(node.operands[0], Binding.ATOM)}", Binding.SIGN)
+        (own,) = node.operands
+        if own not in self.names and own.op in ("lacks", "related") and own.operands[0].sort == "text":
+            other = self._none if own.op == "lacks" else self.text(own.operands[1])
+            return Text(f"{self.text(own.operands[0], Binding.SUM)} != {other}", Binding.TEST)
+        return Text(f"!{self.text(own, Binding.ATOM)}", Binding.SIGN)
 
     def _value(self, value: Node, is_class: bool, binding: int = Binding.OR) -> str:
         return self._none if value is MISSING and is_class else self.text(value, binding)
@@ -158,7 +162,9 @@ class _C(CodePrinter):
         if not any(node.op == "cell" for node in in_order([self.program.skipped, *self.program.columns.values()])):
             yield from ("", f"{INDENT}(void)in;")
         for remarks, steps in self.paragraphs():
-            yield from ["", *(INDENT + _comment(remark) for remark in remarks)] if steps else []
+            yield from (
+                ["", *(INDENT + _comment(remark) for remark in wrapped(remarks, LONGEST_LINE - 10))] if steps else []
+            )
             yield from (line for step in steps for line in self.statement(step))
         yield from ["", *self._skipping(self.TRUE)] if self.program.skipped is TRUE else [""]
         for column, node in self.program.columns.items():
@@ -190,9 +196,10 @@ def _header(printer: _C, notes: Sequence[str]) -> list[str]:
             if variable in printer.answers
             else []
         )
-    fields = [
-        f"{INDENT}double {printer.fields[v.name]}; {_comment(f'{v.name}: {_described(v)}')}" for v in printer.givens
-    ]
+    fields = []
+    for variable in printer.givens:
+        field, meaning = printer.fields[variable.name], _described(variable)
+        fields.append(f"{INDENT}double {field}; " + _comment(f"{variable.name}: " * (field != variable.name) + meaning))
     lines += [
         "",
         "typedef struct {",

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from pathlib import Path
+from textwrap import wrap
 
 from rulekit.diagnostics import Source
 from rulekit.language import syntax as s
 from rulekit.language import write
-from rulekit.scalar.graph import Node, branches_of, in_order
-from rulekit.scalar.printing.expressions import Printer
+from rulekit.scalar.graph import Node, branches_of, in_order, make, product
+from rulekit.scalar.printing.expressions import Printer, Text
 from rulekit.scalar.printing.steps import Step, one_line
 from rulekit.scalar.program import Program
 
@@ -34,6 +35,19 @@ _BREAKS = [
 ]
 
 
+def _with_sign_outside(node: Node) -> Node:
+    """So that a + -2 * b is written as a - 2 * b."""
+    negative = next((own for own in node.operands if (own.constant or 0) < 0), None)
+    if node.op != "product" or negative is None or node.operands.count(negative) > 1:
+        return node
+    return make("negative", product(-own if own is negative else own for own in node.operands))
+
+
+def wrapped(remarks: Iterable[str], room: int) -> list[str]:
+    """Each remark on as many lines as it needs."""
+    return [line for own in remarks for line in wrap(own, room, subsequent_indent="  ", break_on_hyphens=False)]
+
+
 class CodePrinter(Printer):
     def __init__(self, program: Program, source: Source) -> None:
         super().__init__(program, source)
@@ -47,7 +61,8 @@ class CodePrinter(Printer):
     def needs_name(self, node: Node) -> Iterable[Node]:
         """A choice among three or more is a statement, unless it only continues another. So is a mean."""
         operands = node.operands[:-1] if node.op == "cases" else node.operands
-        is_mean = node.op == "average" or (node.op == "quotient" and all(own.op == "sum" for own in node.operands))
+        are_sums = all(own.op == "sum" and own not in self.program.names for own in node.operands)
+        is_mean = node.op == "average" or (node.op == "quotient" and are_sums)
         return [own for own in operands if own.op == "cases" and len(own.operands) > 3] + [node] * is_mean
 
     def branches(self, node: Node) -> tuple[list[tuple[Node, Node]], Node]:
@@ -57,6 +72,11 @@ class CodePrinter(Printer):
             further, last = branches_of(last)
             branches += further
         return branches, last
+
+    def _sum(self, node: Node) -> Text:
+        first, *others = node.operands
+        parts = (own if own in self.names else _with_sign_outside(own) for own in others)
+        return super()._sum(Node("sum", (first, *parts), None, node.sort, node.may_lack))
 
     def _declaration(self, variable: s.Variable) -> str:
         written = write.statement(replace(variable, members=(), member=None))

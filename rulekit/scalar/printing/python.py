@@ -9,7 +9,7 @@ from rulekit.inference.reading.cells import NO_VALUE
 from rulekit.names import key
 from rulekit.scalar.graph import FALSE, MISSING, TRUE, Node
 from rulekit.scalar.lowering.averages import Average
-from rulekit.scalar.printing.code import INDENT, LONGEST_LINE, CodePrinter, folded, helpers_for, is_one_call
+from rulekit.scalar.printing.code import INDENT, LONGEST_LINE, CodePrinter, folded, helpers_for, is_one_call, wrapped
 from rulekit.scalar.printing.expressions import TOLERANCE, Binding, Text
 from rulekit.scalar.printing.steps import Identifiers, Step, one_line
 from rulekit.scalar.program import Cells, Program, Target
@@ -43,7 +43,7 @@ class _Python(CodePrinter):
             return Text(f"{function}({arguments})")
         if function in ("exp", "tanh", "atan", "atan2"):
             return Text(f"math.{function}({arguments})")
-        if function in ("min", "max", "divide", "clamp", "or_else", "tidy", "nearest", "number_in"):
+        if function in ("min", "max", "divide", "clamp", "or_else", "tidy", "nearest", "floor", "ceil", "number_in"):
             return self._helper(function, arguments)
         return self._helper("finite", f"math.{function.replace('power', 'pow')}, {arguments}")
 
@@ -136,7 +136,7 @@ class _Python(CodePrinter):
 
     def body(self) -> Iterator[str]:
         for remarks, steps in self.paragraphs():
-            yield from ["", *(f"{INDENT}# {remark}" for remark in remarks)] if steps else []
+            yield from ["", *(f"{INDENT}# {remark}" for remark in wrapped(remarks, LONGEST_LINE - 6))] if steps else []
             yield from (line for step in steps for line in self.statement(step))
         if self.program.skipped is TRUE:
             yield f"{INDENT}return dict.fromkeys(ANSWERS)"

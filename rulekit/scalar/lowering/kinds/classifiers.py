@@ -29,8 +29,11 @@ def bayes(model: Model, stage: BayesStage) -> None:
                 model.program.named(factor, f"chance of {chances.name} if {name}")
         refused = model.refused(output)
         heights = multiplied(stage.priors[output.name].values.tolist(), factors)
+        for name, height in zip(output.categories, heights, strict=True):
+            rules = [rule for rule in stage.rules if rule.condition == s.Is(output.name, (name,))]
+            model.program.named(height, f"{output.name} height of {name}", rules)
         value = model.classes(output, model.normalised(output, heights, refused))
-        model.record(output, value, refused, model.only_excused(stage.reads[output.name]), shows_rules=True)
+        model.record(output, value, refused, model.only_excused(stage.reads[output.name]))
 
 
 def _log_match(condition: s.Expression, formulas: Formulas) -> Node:

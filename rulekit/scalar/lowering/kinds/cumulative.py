@@ -87,7 +87,8 @@ def _gaps(model: Model, stage: ScorecardStage, output: s.Variable) -> tuple[Node
         names = s.variables_in(test)
         is_covered = g.any_of(map(is_provided_for, names))
         is_covered &= g.all_of(is_provided_for(name) | ~model.lacking(name) for name in names if len(names) > 1)
-        undecided.append(formulas.lacks(test) & ~is_covered)
+        is_plain = isinstance(test, (s.Is, s.State)) and (names[0], "empty") in stage.states
+        undecided.append(model.values[names[0]].bad if is_plain else formulas.lacks(test) & ~is_covered)
         mixed.append(formulas.mixed(test))
     return model.program.named(g.any_of(undecided), f"{output.name} lacks an input"), g.any_of(mixed)
 

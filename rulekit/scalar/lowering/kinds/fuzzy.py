@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from rulekit.inference.averaging import AveragingStage
 from rulekit.inference.kinds.clusters import ClustersStage
@@ -11,6 +12,7 @@ from rulekit.inference.matching.conclusions import Shares, Values
 from rulekit.inference.matching.expressions import Connectives
 from rulekit.inference.tolerance import TIE
 from rulekit.language import syntax as s
+from rulekit.model.spec import Spec
 from rulekit.scalar import graph as g
 from rulekit.scalar.graph import FALSE, MISSING, Node
 from rulekit.scalar.lowering.answers import Model, shares_of
@@ -23,7 +25,8 @@ from rulekit.scalar.program import Value
 def fuzzy(model: Model, stage: FuzzyStage) -> None:
     """An unknown match is tried as 1. A rule that still comes to 0 cannot fire, and any other leaves no answer."""
     formulas, conditions = model.formulas(stage.connectives), [s.conjuncts(rule.condition) for rule in stage.rules]
-    values = {part: formulas.value(part) for part in dict.fromkeys(part for parts in conditions for part in parts)}
+    tests = sorted(dict.fromkeys(part for parts in conditions for part in parts), key=partial(_place, model.spec))
+    values = {part: formulas.value(part) for part in tests}
     matches = {part: model.filled(value, g.or_else(value, 1)) for part, value in values.items()}
     doubts = [g.any_of(map(formulas.lacks, parts)) for parts in conditions]
     degrees = [
@@ -49,6 +52,13 @@ def fuzzy(model: Model, stage: FuzzyStage) -> None:
         if conclusions.fallback is not None:
             fires[conclusions.fallback] = g.related(strengths[conclusions.fallback], ">", 0)
         model.record(output, value, ~is_silent, model.excused_among(output, formulas, fires))
+
+
+def _place(spec: Spec, test: s.Expression) -> tuple[int, int]:
+    """Plain tests in the order in which their terms are declared, and then the others."""
+    if not isinstance(test, s.Is):
+        return len(spec.variables), 0
+    return spec.positions[test.variable], spec.variables[test.variable].term_names.index(test.terms[0])
 
 
 def _averaged(model: Model, said: Shares | Values, strengths: list[Node], is_open: Node, formulas: Formulas) -> Value:

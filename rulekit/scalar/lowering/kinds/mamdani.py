@@ -56,7 +56,11 @@ class _Shape(NamedTuple):
 
     def slabs(self) -> Iterator[tuple[float, float, Floats, Floats]]:
         """Each slab's foot and thickness, and the area and the moment as polynomials of the height within it."""
-        levels = np.unique(np.round([0, *self.starts, *self.ends], _DIGITS - 2))
+        slopes = (self.ends - self.starts) / np.diff(self.edges)
+        # Most edges belong to other terms, and this one runs straight through them.
+        bends = ~(np.isclose(slopes[:-1], slopes[1:], 1e-10, 0) & np.isclose(self.ends[:-1], self.starts[1:], 0, TIE))
+        corners = [self.starts[0], self.ends[-1], *self.ends[:-1][bends], *self.starts[1:][bends]]
+        levels = np.unique(np.round([0, *corners], _DIGITS - 2))
         for foot, top in pairwise(levels.tolist()):
             shares = np.array([0.25, 0.5, 0.75])
             found = np.array([self.width_and_moment(foot + (top - foot) * share) for share in shares])
@@ -124,7 +128,7 @@ def _exact(model: Model, mamdani: Mamdani, heights: list[Node]) -> Node | None:
         model.program.named(height, f"{mamdani.output.name} overlap of {terms}")
         for foot, thickness, area, moment in _Shape(shapes[0].edges - origin, starts, ends).slabs():
             within = g.clamped(height - foot, 0, thickness) if thickness < 1 or mamdani.norm == norms.SUM else height
-            model.program.named(within, f"{mamdani.output.name} slab of {terms}")
+            model.program.named(within, f"{mamdani.output.name} slab of {terms}" + f" from {foot:.3g}" * (foot > 0))
             within, scale = (within, g.node_of(1)) if is_clipped else (g.node_of(thickness), height)
             areas.append(scale * _polynomial(within, sign * area))
             moments.append(scale * _polynomial(within, sign * moment))
