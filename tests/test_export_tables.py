@@ -52,6 +52,14 @@ STRAINS = {
         ),
         pairs("0", "1", "-1", "2", "-3", "0.5", "400", "-400", ""),
     ),
+    "underflow": (
+        formulas(
+            *("exp(0 - x)", "exp(0 - x) * exp(0 - y)", "exp(0 - x) * exp(0 - y) * exp(0 - x / 2)", "exp(0 - 2 * x)"),
+            "1 / (1 + exp(x)) * (1 / (1 + exp(y)))",
+            inputs="input x between 0 and 400\ninput y between 0 and 400\n",
+        ),
+        pairs("0", "250", "400"),
+    ),
     "whole numbers": (
         formulas(
             *("x / y", "x / 2", "7 / y", "max(x, 1) / min(y, 3)", "degree(x > 1) / 2", "choose(x > 1, 0.1, 0.7) / 3"),
@@ -186,6 +194,18 @@ def test_a_missing_column_is_an_error_and_not_a_string(tmp_path):
     with DATABASES["sqlite"]() as database, pytest.raises(sqlite3.OperationalError, match="no such column"):
         database.fill([{"x": "1"}])
         database.answers(query_of(formulas("x + y"), tmp_path)[0])
+
+
+def test_sqlite_does_not_compare_every_row_with_every_other(queries):
+    def work(count):
+        with DATABASES["sqlite"]() as database:
+            database.fill([{"x": "1"}] * count)
+            ticks = []
+            database.connection.set_progress_handler(lambda: ticks.append(1), 1000)
+            database.answers(queries(chain(20))[0])
+            return len(ticks)
+
+    assert work(1000) < 12 * work(100)
 
 
 def test_hostile_names_stay_text_in_a_query(database, queries):
@@ -365,6 +385,26 @@ def test_a_workbook_reads_cells_as_they_are_pasted(tmp_path, monkeypatch):
     assert [(row["total"], row["letter"]) for row in graded[: len(course_rows())]] == course_grades()
     assert [row["y0"] for row in read[:-1]] == pytest.approx(plain_numbers(NEAR_NUMBERS))
     assert [(row["y0"], row["y1"]) for row in timed[:-1]] == [(0, 2026), (1, 2026), (2, 2026)]
+
+
+def test_a_workbook_marks_the_cells_that_it_cannot_use(tmp_path):
+    """The tests of the conditional formats are copied into cells, where their results can be read."""
+    libreoffice()
+    rulekit.convert(COURSE, path := tmp_path / "course.xlsx")
+    book = openpyxl.load_workbook(path)
+    sheet = book["Cases"]
+    sheet.delete_rows(3, sheet.max_row)
+    for at, cell in enumerate(["Ada", 1, "abc", "EX", None, 140, 50, 0.85, "lots"], 1):
+        sheet.cell(2, at, cell)
+    sheet["H2"].number_format = "0%"
+    for marking in sheet.conditional_formatting:
+        heading, at = sheet.cell(1, marking.cells.sorted()[0].min_col).value, sheet.max_column + 1
+        sheet.cell(1, at, f"red {heading}")
+        sheet.cell(2, at, f"=OR({', '.join(rule.formula[0] for rule in marking.rules)})")
+    book.save(path)
+    ((row,),) = recalculated([path], tmp_path)
+    red = {heading.removeprefix("red ") for heading, cell in row.items() if heading.startswith("red ") and cell}
+    assert red == {"lab1", "midterm", "attendance", "contribution"}
 
 
 def test_hostile_names_stay_text_in_a_workbook(tmp_path, monkeypatch):

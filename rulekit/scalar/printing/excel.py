@@ -29,6 +29,8 @@ _YELLOW, _BLUE, _GREY, _RED = "#fff2cc", "#dbe7f3", "#e7e9ec", "#f8c9c4"
 #: In characters, and for notes in pixels.
 _COLUMN_WIDTH, _PAGE_WIDTH, _NOTE_WIDTH, _NOTE_LINE = 13, 125, 520, 18
 _NOTE_CHARACTERS = 80
+#: A column may mix numbers and words, which would otherwise go to opposite sides.
+_CENTRED: dict[str, object] = {"align": "center"}
 
 
 class _Column(NamedTuple):
@@ -136,9 +138,9 @@ def _prepare_inputs(book: Workbook, sheet: Worksheet, layout: _Layout) -> None:
     for at, variable in enumerate(layout.inputs, 1):
         below_heading = 1, at, _LAST_ROW - 1, at
         if variable.unit == DATE:
-            sheet.set_column(at, at, 18, book.add_format({"num_format": "yyyy-mm-dd hh:mm"}))
+            sheet.set_column(at, at, 18, book.add_format(_CENTRED | {"num_format": "yyyy-mm-dd hh:mm"}))
         elif _is_text(variable):
-            sheet.set_column(at, at, _COLUMN_WIDTH, book.add_format({"num_format": "@"}))
+            sheet.set_column(at, at, _COLUMN_WIDTH, book.add_format(_CENTRED | {"num_format": "@"}))
         choices = ",".join(variable.categories)
         is_listed = all(re.fullmatch(r"\w[\w +-]*", own) for own in variable.categories) and not variable.cuts
         if is_listed and 0 < len(choices) <= _LONGEST_LIST and variable.name not in layout.program.spec.free_text:
@@ -151,12 +153,12 @@ def _prepare_inputs(book: Workbook, sheet: Worksheet, layout: _Layout) -> None:
 
 def _write_cases(book: Workbook, layout: _Layout, rows: int) -> None:
     sheet, last = book.add_worksheet("Cases"), len(layout.columns) - 1
-    heading = {"bold": True, "text_wrap": True, "valign": "top", "bottom": 1}
+    heading = _CENTRED | {"bold": True, "text_wrap": True, "valign": "top", "bottom": 1}
     styles = {colour: book.add_format(heading | {"bg_color": colour}) for colour in (_YELLOW, _BLUE, _GREY)}
-    sheet.set_column(0, 0, 18)
-    sheet.set_column(1, layout.first_working - 1, _COLUMN_WIDTH)
+    sheet.set_column(0, 0, 18, book.add_format(_CENTRED))
+    sheet.set_column(1, layout.first_working - 1, _COLUMN_WIDTH, book.add_format(_CENTRED))
     sheet.set_column(
-        layout.first_working, last, _COLUMN_WIDTH, book.add_format({"font_color": "#666666"}), {"level": 1}
+        layout.first_working, last, _COLUMN_WIDTH, book.add_format(_CENTRED | {"font_color": "#666666"}), {"level": 1}
     )
     _prepare_inputs(book, sheet, layout)
     for at, column in enumerate(layout.columns):
@@ -192,7 +194,9 @@ def _guidance(layout: _Layout, rows: int) -> list[str]:
 
 def _write_about(book: Workbook, origin: str, guidance: list[str], source: Source) -> None:
     sheet = book.add_worksheet("About")
-    bold, plain, code = map(book.add_format, ({"bold": True}, {"text_wrap": True}, {"font_name": "Courier New"}))
+    bold, plain, code = map(
+        book.add_format, ({"bold": True}, {"text_wrap": True}, {"font_name": "Courier New", "font_size": 9})
+    )
     lines = [(origin, plain), ("", plain), ("How to use it", bold), *((line, plain) for line in guidance), ("", plain)]
     lines += [
         ("The rules, for reading only", bold),
@@ -202,6 +206,7 @@ def _write_about(book: Workbook, origin: str, guidance: list[str], source: Sourc
         sheet.write_string(row, 0, printable(line.rstrip().expandtabs(4)), style)
     sheet.set_column(0, 0, _PAGE_WIDTH)
     sheet.hide_gridlines(2)
+    sheet.set_landscape()
     sheet.fit_to_pages(1, 0)
 
 

@@ -16,7 +16,7 @@ from rulekit.scalar.graph import FALSE, Node, in_order
 from rulekit.scalar.printing.code import LONGEST_LINE
 from rulekit.scalar.printing.columns import too_large
 from rulekit.scalar.printing.expressions import TOLERANCE
-from rulekit.scalar.printing.sql_expressions import NUMBERED, SqlPrinter, quoted
+from rulekit.scalar.printing.sql_expressions import GUARDS, NUMBERED, SqlPrinter, quoted
 from rulekit.scalar.printing.sql_layout import INDENT, laid_out
 from rulekit.scalar.printing.steps import Identifiers, Step, one_line
 from rulekit.scalar.program import Cells, Program, Target, UnsayableError
@@ -97,13 +97,14 @@ def _comment(text: str, indent: str = "") -> str:
     return "".join(f"{indent}-- {'  ' * bool(at)}{line}\n" for at, line in enumerate(lines))
 
 
-def _preface(program: Program, origin: str) -> str:
+def _preface(program: Program, origin: str, has_guards: bool) -> str:
     inputs = [variable for variable in program.spec.inputs if variable.name in program.values]
     notes = (
         origin,
         "It gives each row of the table or view cases, with its answers, in SQLite, DuckDB or PostgreSQL.",
         "A column may hold numbers or text. No answer is NULL, as when a cell that is needed cannot be used.",
         TOLERANCE,
+        *[GUARDS] * has_guards,
         *program.cautions,
         *_check_names(program),
     )
@@ -153,16 +154,28 @@ def _working(printer: SqlPrinter) -> tuple[list[str], str]:
     return parts, previous
 
 
-def sql_of(program: Program, source: Source, origin: str) -> str:
-    preface, printer = _preface(program, origin), SqlPrinter(program, source)
-    parts, last = _working(printer)
-    printer.names = {node: f"answers.{name}" for node, name in printer.names.items()}
-    columns = [f"SELECT\n    {NUMBERED}.*"]
+def _answers(printer: SqlPrinter, last: str) -> str:
+    program, columns = printer.program, [_ROW]
     for name, node in program.columns.items():
         answer = printer.answer(node)
         if program.skipped is not FALSE:
             answer = f"CASE WHEN {printer.text(program.skipped)} THEN NULL ELSE {answer} END"
-        columns.append(laid_out(f"{answer} AS {quoted(name)}", INDENT))
-    joined = f"JOIN {last} AS answers ON answers.{_ROW} = {NUMBERED}.{_ROW}\n" * (last != NUMBERED)
-    final = ",\n".join(columns) + f"\nFROM {NUMBERED}\n{joined}ORDER BY {NUMBERED}.{_ROW};\n"
-    return f"{preface}WITH " + ",\n".join(parts) + "\n" + final
+        columns.append(laid_out(quoted(name) if answer == quoted(name) else f"{answer} AS {quoted(name)}", 2 * INDENT))
+    listed, nulls = ",\n".join(columns), laid_out(", ".join(["NULL"] * len(columns)), 2 * INDENT).lstrip()
+    return (
+        f"answers AS MATERIALIZED (\n    SELECT {listed}\n    FROM {last}\n"
+        "    -- This adds no rows. Without it, SQLite 3.40 expects hardly any, and joins them very slowly.\n"
+        f"    UNION ALL SELECT {nulls} FROM {NUMBERED} WHERE FALSE\n)"
+    )
+
+
+def sql_of(program: Program, source: Source, origin: str) -> str:
+    printer = SqlPrinter(program, source)
+    preface = _preface(program, origin, printer.has_guards)
+    parts, last = _working(printer)
+    working = ",\n".join([*parts, _answers(printer, last)])
+    columns = laid_out(", ".join([f"{NUMBERED}.*", *(f"answers.{quoted(name)}" for name in program.columns)]), INDENT)
+    return (
+        f"{preface}WITH {working}\nSELECT {columns.lstrip()}\n"
+        f"FROM {NUMBERED} JOIN answers ON answers.{_ROW} = {NUMBERED}.{_ROW}\nORDER BY {NUMBERED}.{_ROW};\n"
+    )

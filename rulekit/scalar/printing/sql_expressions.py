@@ -9,17 +9,24 @@ from rulekit.scalar.graph import MISSING, Node, branches_of, in_order
 from rulekit.scalar.printing.columns import ColumnPrinter
 from rulekit.scalar.printing.expressions import Binding, Text
 from rulekit.scalar.program import Program
+from rulekit.scalar.proving.spans import ANY, EITHER, Spans
 
 #: The table of cases, once its rows have numbers.
 NUMBERED = "numbered"
 #: PostgreSQL takes overflow and underflow for errors. These are logarithms that stop just short of them.
 _LOWEST_LOG, _HIGHEST_LOG = -700, 709
+GUARDS = f"What is smaller than EXP({_LOWEST_LOG}) is taken as 0, since underflow is an error in PostgreSQL."
+#: A product that stays above this logarithm leaves room for its other factors.
+_SAFE_LOG = -600
 #: A sum of whole numbers up to this size cannot overflow as an integer.
 _LARGEST_COUNT = 10_000
 #: DuckDB reads a longer literal as a decimal, and then rounds it twice.
 _LONGEST_DECIMAL = 15
 #: These give an integer or a decimal if that is all that they are given.
 _KEEPING_TYPE = ("cases", "sum", "negative", "min", "max", "clamp", "or_else", "abs")
+#: The operations through which an input's limits are followed.
+_BOUNDED = (*_KEEPING_TYPE, "number", "product", "quotient")
+_UNKNOWN = ANY._replace(may_lack=True)
 #: A cast that fails would stop the query, and the three have no regular expressions in common.
 _IS_NUMBER = (
     "RTRIM(LTRIM(LTRIM({0}, '+-'), '.0123456789'), '0123456789') IN ('', 'e', 'e+', 'e-')",
@@ -35,7 +42,6 @@ _SCALE = "POWER(10, 11 - FLOOR(LOG10(ABS({0}))))"
 _FORMS = {
     "nearest": "(SIGN({0}) * FLOOR(ABS({0}) + 0.5))",
     "tidy": f"CASE WHEN ABS({{0}}) < 1e-290 THEN {{0}} ELSE FLOOR({{0}} * {_SCALE} + 0.5) / {_SCALE} END",
-    "exp": f"CASE WHEN {{0}} < {_LOWEST_LOG} THEN 0 ELSE EXP({{0}}) END",
     "log": "CASE WHEN {0} > 0 THEN LN({0}) END",
     "log10": "CASE WHEN {0} > 0 THEN LOG10({0}) END",
     "sqrt": "CASE WHEN {0} >= 0 THEN SQRT({0}) END",
@@ -63,9 +69,13 @@ def _cast(text: str) -> str:
 class _Types:
     """What a database would make of each number, so that a cast is written only where it matters."""
 
-    def __init__(self, nodes: Iterable[Node]) -> None:
-        #: What can be so near 0 that a product would underflow.
-        self._tiny: set[Node] = set()
+    def __init__(self, nodes: list[Node]) -> None:
+        unbounded = (node for node in nodes if node.op not in _BOUNDED)
+        self._spans = Spans({}, {node: EITHER if node.sort == "truth" else _UNKNOWN for node in unbounded})
+        #: For what comes of an exponential or a power: the logarithm of how near to 0 that can bring it.
+        self._smallest: dict[Node, float] = {}
+        #: What needs a test against underflow.
+        self.guarded: set[Node] = set()
         #: Constants, and what is worked out from small whole ones alone. None is a float.
         self.plain, counts = {MISSING}, {MISSING}
         #: What has only plain operands, and must be cast before it meets the arithmetic of decimals.
@@ -74,8 +84,7 @@ class _Types:
         self.integers: set[Node] = set()
         for node in (node for node in nodes if node.sort == "number"):
             numbers = [own for own in node.operands if own.sort == "number"]
-            if node.op in ("exp", "power") or not self._tiny.isdisjoint(numbers):
-                self._tiny.add(node)
+            self._note_smallest(node, [self._smallest[own] for own in numbers if own in self._smallest])
             if node.constant is not None:
                 self.plain.add(node)
                 counts.update([node] * (abs(node.constant) <= _LARGEST_COUNT and node.constant.is_integer()))
@@ -90,14 +99,25 @@ class _Types:
     def _may_be_integer(self, node: Node, numbers: list[Node]) -> bool:
         if node.constant is not None:
             return node.constant.is_integer()
-        if node.op in ("exp", "power") or self.may_underflow(node):
+        if node in self.guarded:
             return True
         if node.op in ("sum", "product"):
             return self.integers.issuperset(numbers)
         return node.op != "quotient" and node not in self.decimals and not self.integers.isdisjoint(numbers)
 
-    def may_underflow(self, node: Node) -> bool:
-        return node.op == "product" and sum(own in self._tiny for own in node.operands) > 1
+    def _note_smallest(self, node: Node, logs: list[float]) -> None:
+        if node.op == "exp":
+            low, high, _ = self._spans[node.operands[0]]
+            # A large one counts too, since it may be a divisor.
+            self._smallest[node], is_risky = float(max(min(low, -high, 0), _LOWEST_LOG)), low < _LOWEST_LOG
+        elif node.op == "power":
+            self._smallest[node], is_risky = _LOWEST_LOG, True
+        elif logs:
+            self._smallest[node] = sum(logs) if node.op == "product" else min(logs)
+            is_risky = node.op == "product" and len(logs) > 1 and sum(logs) < _SAFE_LOG
+        else:
+            return
+        self.guarded.update([node] * is_risky)
 
 
 class SqlPrinter(ColumnPrinter):
@@ -106,13 +126,14 @@ class SqlPrinter(ColumnPrinter):
     DEEPEST = 10
 
     def __init__(self, program: Program, source: Source) -> None:
-        self._types = _Types(in_order([program.skipped, *program.columns.values()]))
+        self._types = _Types(list(in_order([program.skipped, *program.columns.values()])))
+        self.has_guards = bool(self._types.guarded)
         super().__init__(program, source)
 
     def needs_name(self, node: Node) -> Iterable[Node]:
-        repeats = _FORMS.get(node.op, "").count("{0}") > 1 or node.op in ("min", "max", "power", "piece", "all")
+        repeats = _FORMS.get(node.op, "").count("{0}") > 1 or node.op in ("min", "max", "piece", "all")
         return [
-            *(node.operands if repeats or self._types.may_underflow(node) else ()),
+            *(node.operands if repeats or node in self._types.guarded else ()),
             *[node] * (node.op in ("all", "text_in", "number_in")),
         ]
 
@@ -137,13 +158,19 @@ class SqlPrinter(ColumnPrinter):
             return Text(f"{function.upper()}({', '.join(texts)})")
         return Text(_FORMS[function].format(*texts))
 
+    def _exp(self, node: Node) -> Text:
+        x = self._float(node.operands[0])
+        return Text(
+            f"CASE WHEN {x} < {_LOWEST_LOG} THEN 0 ELSE EXP({x}) END" if node in self._types.guarded else f"EXP({x})"
+        )
+
     def _product(self, node: Node) -> Text:
         first, *others = node.operands
         start = (
             self._float(first, Binding.PRODUCT) if others[0] in self._types.plain else self.text(first, Binding.PRODUCT)
         )
         whole = " * ".join([start, *(self.text(own, Binding.SIGN) for own in others)])
-        if not self._types.may_underflow(node):
+        if node not in self._types.guarded:
             return Text(whole, Binding.PRODUCT)
         size = " + ".join(f"LN(ABS({self.text(own)}) + 1e-305)" for own in node.operands)
         return Text(f"CASE WHEN {size} < {_LOWEST_LOG} THEN 0 ELSE {whole} END")
