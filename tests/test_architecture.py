@@ -14,7 +14,8 @@ from rulekit.model.steps import STEPS
 
 #: A stage may import from those before it.
 ORDER = ["diagnostics", "notes", "names", "resources", "collector", "jit", "files", "tables", "language", "model"]
-ORDER += ["inference", "scalar", "analysis", "formats", "learn", "comparison", "render", "api", "estimators", "cli"]
+ORDER += ["inference", "scalar", "analysis", "formats", "learn", "comparison", "render", "api", "estimators"]
+ORDER += ["editing", "cli"]
 FILES = sorted((ROOT / "rulekit").rglob("*.py"))
 SOURCES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file.read_text(encoding="utf-8")
@@ -52,7 +53,7 @@ def stage_of(module):
 
 def beyond_the_api(graph):
     used = {name for module, names in graph.items() if stage_of(module) == "cli" for name in names}
-    return {name for name in used if stage_of(name) not in ("", "api", "cli")}
+    return {name for name in used if stage_of(name) not in ("", "api", "editing", "cli")}
 
 
 IMPORTS = imports_in(SOURCES)

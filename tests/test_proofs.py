@@ -54,7 +54,8 @@ def test_every_promise_of_a_marking_policy_is_proved(path):
 
 #: No boundary of these is a threshold that the search could land on.
 NEEDLES = {
-    "0.01 wide": "abs(a + 2 * b - 171.3) + abs(b - c + 3.7) + abs(c + d - 133.1) + abs(d - 2 * e + 31.9) + abs(a - e - 7.7) < 0.005",
+    "0.01 wide": "abs(a + 2 * b - 171.3) + abs(b - c + 3.7) + abs(c + d - 133.1) + abs(d - 2 * e + 31.9)"
+    " + abs(a - e - 7.7) < 0.005",
     "a line": "abs(a - b - 3.17) + abs(b - c - 1.41) + abs(c - d - 2.72) + abs(d - e - 0.58) <= 0",
 }
 
@@ -129,7 +130,8 @@ def random_policy(chance):
     return (
         f"{inputs}output work\noutput exam\noutput total\noutput letter one of F < C < A\nmodel marks using formula\n"
         f"work = {work}\nexam = {exam}\ntotal = {total}\nmodel m using tree\n{{}}\n"
-        f"if total >= {chance.randint(65, 80)} then letter is A\nif total >= 45 then letter is C\notherwise letter is F\n"
+        f"if total >= {chance.randint(65, 80)} then letter is A\n"
+        "if total >= 45 then letter is C\notherwise letter is F\n"
         f"require letter rises with {chance.choice('abcde')}\nrequire letter is at least C when total >= 45\n"
     )
 

@@ -398,7 +398,7 @@ class RuleBase:
         by
             A column, or several, whose groups are set side by side.
         passing
-            What counts as a pass, such as "letter is at least C". By default, any class above F or fail.
+            What counts as a pass, such as "letter is at least C". By default, the classes' names must tell.
         about
             The output to lead with. By default, the first that no rule reads.
         title

@@ -3,7 +3,7 @@
 import click
 
 from rulekit import __version__
-from rulekit.cli import answering, authoring, diffing, fitting, reporting
+from rulekit.cli import answering, authoring, diffing, editing, fitting, reporting
 from rulekit.cli.common import Commands
 
 
@@ -13,5 +13,6 @@ def main() -> None:
     """Expert systems that people can read. Start with: rulekit examples"""
 
 
-for _command in (*authoring.COMMANDS, *answering.COMMANDS, *reporting.COMMANDS, *diffing.COMMANDS, *fitting.COMMANDS):
-    main.add_command(_command)
+for _module in (authoring, editing, answering, reporting, diffing, fitting):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

@@ -47,7 +47,3 @@ class Examination:
     @cached_property
     def promises(self) -> list[Promise]:
         return standings(self._context)
-
-
-def check(spec: Spec, source: Source) -> list[Diagnostic]:
-    return Examination(spec, source).findings

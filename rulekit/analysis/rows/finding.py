@@ -124,6 +124,10 @@ class Finder:
             raise RulekitError(problem, "give more of the name, an ID, or --row N", self._table.name)
         return int(rows[0])
 
+    def rows_like(self, text: str) -> Mask:
+        """All that match in any way, for a search that narrows as it is typed."""
+        return np.any(list(self._matches(text)), axis=0)
+
     def _matches(self, text: str) -> Iterator[Mask]:
         """From the surest way to match to the loosest."""
         whole, words = identity(text) or text, _words(text)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from rulekit.analysis.check import check
+from rulekit.analysis.check import Examination
+from rulekit.analysis.check.standing import Promise
 from rulekit.analysis.explain.explainer import leading_outputs, measured_output
 from rulekit.analysis.reports.chosen import Chosen
 from rulekit.analysis.reports.cohort import Standing
@@ -39,7 +40,8 @@ def board_blocks(
     source: Source, engine: Engine, domain: Domain, table: OnTable | None, about: str | None
 ) -> Iterator[Block]:
     """What follows its title."""
-    spec, findings = engine.spec, check(engine.spec, source)
+    spec, examination = engine.spec, Examination(engine.spec, source)
+    findings = examination.findings
     outputs = leading_outputs(spec, about)
     yield from cohort_blocks(table.chosen, table.standing) if table else ()
     yield from unscored(table.chosen, table.fits, outputs[0]) if table else ()
@@ -47,7 +49,7 @@ def board_blocks(
     yield Heading("The model in plain words" if spec.learned else "The policy in plain words")
     yield from policy_blocks(spec, source)
     yield from gap_blocks(outputs[0], engine, domain, table.chosen.answered if table else None)
-    if promises := list(dict.fromkeys(_text_of(promise, source) for promise in spec.promises)):
+    if promises := [_with_status(promise, source, table) for promise in examination.promises]:
         yield from (Heading("What it promises", 3), Bullets(promises))
     yield Figure(partial(structure_diagram, spec, domain, with_plots=False), is_large=True)
     yield from fit_blocks(table.chosen, table.fits) if table else ()
@@ -66,10 +68,14 @@ def board_blocks(
             if findings or (table and table.standing.breaches)
             else "No gaps, conflicts or broken promises."
         )
-    yield from [Paragraph("That no case was found to break a promise is not in itself a proof.", "soft")] * bool(
-        promises
-    )
     yield from (Heading("The rules"), *listing_blocks(source))
+
+
+def _with_status(promise: Promise, source: Source, table: OnTable | None) -> str:
+    """A proof does not cover every cell, such as one that gives degrees, so the table has the last word."""
+    if table and any(source.line_of(own.span) == promise.line for own, _ in table.standing.breaches):
+        return f"{promise.text}: broken in this table."
+    return f"{promise.text}: {promise.status}" + (f" ({promise.remark})." if promise.remark else ".")
 
 
 def _text_of(promise: s.Promise, source: Source) -> str:
