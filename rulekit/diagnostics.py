@@ -30,6 +30,18 @@ def display_width(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
+class DidYouMean(str):
+    """A hint that also holds the word that it suggests, so that an editor can put it in."""
+
+    word: str
+
+
+def did_you_mean(word: str) -> DidYouMean:
+    hint = DidYouMean(f'did you mean "{word}"?')
+    hint.word = str(word)
+    return hint
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     """One mistake or finding. Printing it shows its place in the file.
@@ -50,6 +62,8 @@ class Diagnostic:
         The kind of finding, for programs, such as "broken_promise".
     variable
         The variable that it is about, if there is one.
+    suggestion
+        The word that was probably meant at this place, if the hint is a "did you mean".
     """
 
     message: str
@@ -63,6 +77,7 @@ class Diagnostic:
     case: Mapping[str, float | str] | None = None
     code: str = "refused"
     variable: str = ""
+    suggestion: str = ""
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
@@ -121,6 +136,15 @@ class Source:
     def _line_starts(self) -> list[int]:
         return [0, *(match.end() for match in LINE_END.finditer(self.text))]
 
+    def start_of(self, line: int) -> int:
+        """Lines count from 1. One past the last starts where the text ends."""
+        return self._line_starts[line - 1] if line <= len(self._line_starts) else len(self.text)
+
+    def span_of(self, diagnostic: Diagnostic) -> Span:
+        """The reverse of `diagnose`. One without a place is at the start."""
+        start = self.start_of(diagnostic.line) + diagnostic.column - 1 if diagnostic.line else 0
+        return start, start + max(0, diagnostic.length) * bool(diagnostic.line)
+
     def line_of(self, span: Span | None) -> int:
         return bisect_right(self._line_starts, span[0]) if span else 0
 
@@ -134,12 +158,13 @@ class Source:
         code: str = "mistake",
         variable: str = "",
     ) -> Diagnostic:
-        found = Diagnostic(message, hint, severity, self.name, case=case, code=code, variable=variable)
+        found = Diagnostic(message, str(hint), severity, self.name, case=case, code=code, variable=variable)
+        if isinstance(hint, DidYouMean):
+            found = replace(found, suggestion=hint.word)
         if span is None:
             return found
         line = self.line_of(span)
-        start = self._line_starts[line - 1]
-        end = self._line_starts[line] if line < len(self._line_starts) else len(self.text)
-        excerpt = self.text[start:end].rstrip("\r\n")
+        start = self.start_of(line)
+        excerpt = self.text[start : self.start_of(line + 1)].rstrip("\r\n")
         length = min(span[1], start + len(excerpt)) - span[0]
         return replace(found, line=line, column=span[0] - start + 1, length=length, excerpt=excerpt)

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Self
 
+from rulekit.diagnostics import did_you_mean
+
 #: Dates are numbers of days since this one.
 EPOCH = datetime.datetime(1970, 1, 1)
 #: In English, whatever the locale.
@@ -74,7 +76,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     """A "did you mean", or else the choices."""
     choices = list(known)
     if near := closest(name, choices):
-        return f'did you mean "{near[0]}"?'
+        return did_you_mean(near[0])
     return f"the choices are {listing(choices)}" if choices else ""
 
 

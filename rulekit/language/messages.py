@@ -2,6 +2,7 @@
 
 import unicodedata
 
+from rulekit.diagnostics import did_you_mean
 from rulekit.language.dates import bare_dates, date_hint
 from rulekit.language.syntax import MODIFIERS, Word
 from rulekit.language.transform import MistakeError
@@ -45,7 +46,7 @@ def explain(tokens: list[Word], at: int, acceptable: set[str]) -> tuple[MistakeE
         return _stray(token, previous), None
     if repair := _misspelt_keyword(tokens, at, acceptable):
         typed = tokens[repair[0]]
-        return MistakeError(typed.span, f'"{typed}" is not a keyword', f'did you mean "{repair[1]}"?'), repair
+        return MistakeError(typed.span, f'"{typed}" is not a keyword', did_you_mean(repair[1])), repair
     if mistake := _needs_quotes(tokens, at, acceptable):
         return mistake, None
     if token is None:

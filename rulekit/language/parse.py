@@ -50,6 +50,11 @@ class Parsed:
     incomplete: set[str] = field(default_factory=set)
     #: Sound lines whose block did not parse. They can still be checked one by one.
     strays: list[s.Rule | s.Term] = field(default_factory=list)
+    # For editors, which follow every name in the text.
+    #: The tokens of each statement that did not parse.
+    unparsed: list[list[s.Word]] = field(default_factory=list)
+    #: Each table as it was written. Its rules do not name a row or a column whose cells are all empty.
+    tables: list[tuple[TableHead, list[TableRow]]] = field(default_factory=list)
 
 
 def parse(source: Source) -> Parsed:
@@ -118,6 +123,7 @@ class _Reader:
         except MistakeError as mistake:
             self.report(mistake, span)
             self.doubt(tokens)
+            self.parsed.unparsed.append(tokens)
             first = tokens[0].lower()
             if first in ("input", "output", "model", "constant") and tokens[1:2] != ["="]:
                 self.close_block()
@@ -214,6 +220,7 @@ class _Reader:
         if not lines:
             return
         head, *rows = lines
+        self.parsed.tables.append((head, rows))
         try:
             if len(rows) < 2 or not rows[0].cells or not isinstance(rows[0].cells[0], tuple):
                 hint = "it needs a first row such as | a \\ b | low | high | and rows below that"

@@ -29,8 +29,7 @@ class Grammar:
         at = self.classify(tokens, values)
         if at is None:
             return cast(Node, values[-1])
-        acceptable = self._automaton.acceptable([token.type for token in tokens[:at]])
-        mistake, repair = messages.explain(tokens, at, {self.spelling.get(kind, kind) for kind in acceptable})
+        mistake, repair = messages.explain(tokens, at, self.expected_after(tokens[:at]))
         if repair is None:
             raise mistake
         report(mistake)
@@ -38,6 +37,11 @@ class Grammar:
         respelt = [word(t, t.span, _lexical_type(t)) for t in tokens]
         respelt[place] = word(keyword, tokens[place].span, "NAME")
         return self.parse(respelt, report)
+
+    def expected_after(self, classified: list[Word]) -> set[str]:
+        """The keywords and signs that can come next, and NAME, NUMBER, STRING or END if they can."""
+        acceptable = self._automaton.acceptable([token.type for token in classified])
+        return {self.spelling.get(kind, kind) for kind in acceptable}
 
     def classify(self, tokens: list[Word], values: list[object] | None = None) -> int | None:
         """Gives each token its type, and builds the statement in `values`. Returns where it went wrong, if it did."""

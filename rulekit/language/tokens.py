@@ -62,12 +62,12 @@ def lines_of(text: str, start: int = 0, end: int | None = None) -> Iterator[Line
         line.tokens.append(token)
 
 
-def statements_of(text: str) -> Iterator[list[Line]]:
+def statements_of(text: str, start: int = 0) -> Iterator[list[Line]]:
     """Each statement's lines. A blank or comment line between statements comes as a statement of its own."""
     group: list[Line] = []
     between: list[Line] = []
     depth = 0
-    for line in lines_of(text):
+    for line in lines_of(text, start):
         if not line.tokens:
             between.append(line)
             continue

@@ -1,11 +1,11 @@
 """Text to a checked `Spec`, or to all of its mistakes at once."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
 from rulekit.collector import collector_paused
-from rulekit.diagnostics import RulekitError, Source
+from rulekit.diagnostics import Diagnostic, RulekitError, Source
 from rulekit.files import LARGEST_RULE_BASE
 from rulekit.language import syntax as s
 from rulekit.language.parse import Parsed, parse, parse_line
@@ -27,11 +27,37 @@ from rulekit.names import PLAIN_NUMBER, key, listing
 _NOBODY = "(no variable)"
 
 
+@dataclass(frozen=True)
+class Attempt:
+    """As much of a rule base as its mistakes allow."""
+
+    #: The statements as they were written, in which each name has its place.
+    written: Parsed
+    #: Without what is at fault. It can only be run if there are no `mistakes`.
+    spec: Spec
+    mistakes: list[Diagnostic]
+
+
 def build(source: Source) -> Spec:
+    built = attempt(source)
+    if built.mistakes:
+        raise RulekitError(built.mistakes)
+    return built.spec
+
+
+def attempt(source: Source) -> Attempt:
+    try:
+        return _attempt(source)
+    except RulekitError as error:  # the text is past a limit, or in a later version of the language
+        return Attempt(Parsed(), Spec(()), error.diagnostics)
+
+
+def _attempt(source: Source) -> Attempt:
     if len(source.text) > LARGEST_RULE_BASE:
         raise RulekitError("this text is over the limit of 20 MB for a rule base", file=source.name)
     with collector_paused():
-        parsed = parse(source)
+        written = parse(source)
+        parsed = replace(written)
         scope = Scope(source, parsed)
         parsed.statements, names = expand(parsed.statements, scope)
         scope.doubtful, parsed.unread = names.with_members(scope.doubtful), names.with_members(parsed.unread)
@@ -44,9 +70,7 @@ def build(source: Source) -> Spec:
                 _check_stray(stray, resolver)
         _check_nothing_lacks(spec, parsed, scope, is_whole)
     mistakes = sorted(parsed.mistakes + scope.mistakes(), key=lambda mistake: (mistake.line, mistake.column))
-    if mistakes:
-        raise RulekitError(mistakes)
-    return spec
+    return Attempt(written, spec, mistakes)
 
 
 def read_steps(text: str, name: str = "the steps") -> tuple[s.Step, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from rulekit.diagnostics import did_you_mean
 from rulekit.language import syntax as s
 from rulekit.model.scope import Scope
 from rulekit.names import PLAIN_NUMBER, closest, key, listing, number_text, suggest
@@ -77,7 +78,7 @@ def resolve_options(given: s.Options, declared: Mapping[str, Option], owner: str
         for text, value in zip(texts, values, strict=True):
             if value is None:
                 near = closest(text, option.words)
-                hint = f'did you mean "{near[0]}"?' if near else f"it takes {option.describe()}"
+                hint = did_you_mean(near[0]) if near else f"it takes {option.describe()}"
                 scope.error(text, f'{name} cannot be "{text}"', hint)
         if None not in values:
             resolved[key(name)] = tuple(map(str, values)) if option.several else values[0]
