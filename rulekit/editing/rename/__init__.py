@@ -1,0 +1,1 @@
+"""Renaming that changes no answer. `planning` makes the edits, and `checks` rebuilds the text to be sure of them."""
