@@ -258,6 +258,12 @@ def test_a_query_reads_as_the_rules_do(queries):
     assert max(map(len, query.splitlines())) <= 120
 
 
+def test_a_query_with_more_steps_than_a_table_has_columns_takes_them_in_turns(database, queries):
+    text = formulas(" + ".join(f"max(x + {at}, y + {at})" for at in range(1, 851)))
+    database.fill([{"x": "2", "y": "1"}])
+    assert database.answers(queries(text)[0])[0]["y0"] == sum(range(3, 853))
+
+
 def test_a_long_name_works_though_postgresql_cuts_it(database, queries):
     given, answer = "é" * 40, "z" * 70
     query = queries(f'input "{given}"\noutput {answer}\nmodel m using formula\n{answer} = 2 * "{given}"\n')[0]

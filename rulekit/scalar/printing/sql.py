@@ -24,6 +24,8 @@ from rulekit.scalar.program import Cells, Program, Target, UnsayableError
 TARGET = Target(Cells.TEXT, has_table=True, has_loops=False)
 #: PostgreSQL takes 1,600 columns at most, and cuts a name after so many bytes.
 _MOST_COLUMNS, _LONGEST_NAME = 1500, 63
+#: The steps of a batch, which leaves room for those that are passed on.
+_MOST_AT_ONCE = 800
 #: DuckDB nests one layer in the next, and takes only so many.
 _MOST_LAYERS = 200
 #: Beyond so many, models share their layers.
@@ -63,16 +65,23 @@ def _steps_read(node: Node, steps: dict[Node, Step]) -> list[Node]:
 def _layers(
     steps: dict[Node, Step], reads: dict[Node, list[Node]], sections: Iterable[tuple[str, list[Node]]]
 ) -> list[_Layer]:
-    """Each step comes as early in its section as it can."""
+    """Each step comes as early in its section as it can.
+
+    A large section is cut into batches, depth first, so that one tree of a forest is done before the next is begun.
+    """
     layers, depth, done = list[_Layer](), dict[Node, int](), set[Node]()
+    places = {node: at for at, node in enumerate(steps)}
     for title, roots in sections:
-        start, new = len(layers), set(in_order(roots, done.__contains__))
-        for node in filter(new.__contains__, steps):
-            depth[node] = max([start, *(depth[own] + 1 for own in reads[node])])
-            if depth[node] == len(layers):
-                layers.append(_Layer(title, []))
-            layers[depth[node]].steps.append(steps[node])
-        done |= new
+        new = list(in_order(roots, done.__contains__))
+        waiting = [node for node in new if node in steps]
+        for first in range(0, len(waiting), _MOST_AT_ONCE):
+            start = len(layers)
+            for node in sorted(waiting[first : first + _MOST_AT_ONCE], key=places.__getitem__):
+                depth[node] = max([start, *(depth[own] + 1 for own in reads[node])])
+                if depth[node] == len(layers):
+                    layers.append(_Layer(title, []))
+                layers[depth[node]].steps.append(steps[node])
+        done.update(new)
     return layers
 
 
@@ -127,7 +136,7 @@ def _working(printer: SqlPrinter) -> tuple[list[str], str]:
     reads = {node: _steps_read(node, steps) for node in steps}
     layers = _layers(steps, reads, _sections(program))
     if len(layers) > _MOST_LAYERS_BY_MODEL:
-        layers = _layers(steps, reads, [("step", list(steps))])
+        layers = _layers(steps, reads, [("step", [program.skipped, *program.columns.values()])])
     if len(layers) > _MOST_LAYERS:
         raise too_large(program, f"this needs {len(layers):,} steps in a row, and a query takes {_MOST_LAYERS}")
     last_read = {own: at for at, layer in enumerate(layers) for step in layer.steps for own in reads[step.node]}
