@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from rulekit.diagnostics import LINE_END, RulekitError
-from rulekit.files import Origin, TextFile, encode, write_over
+from rulekit.files import Origin, PathLike, TextFile, encode, write_over
 
 _BYTE_ORDER_MARK = "\ufeff"
 
 
-def stamp_of(path: Origin) -> tuple[int, int, int] | None:
+def stamp_of(path: PathLike) -> tuple[int, int, int] | None:
     """It differs whenever the file has been written to or replaced."""
     try:
         found = os.stat(path)

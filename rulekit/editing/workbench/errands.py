@@ -24,6 +24,9 @@ class StoppedError(Exception):
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the workbench, which then ends this process
     warnings.simplefilter("ignore", NoteWarning)
+    warnings.filterwarnings(
+        "ignore", "Loky-backed"
+    )  # folds run in turn here, so that stopping leaves no process behind
     with suppress(EOFError, BrokenPipeError):
         while True:
             job = pipe.recv()

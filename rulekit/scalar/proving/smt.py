@@ -46,6 +46,8 @@ class Script:
         self.lack: dict[Node, str] = {}
         #: The operations that are written exactly only without `is_linear`.
         self.curves = 0
+        #: For each number, its degree as a polynomial.
+        self.degree: dict[Node, int] = {}
         self._steps: dict[Node, float] = {}
         self._assert(self._written(truth))
 
@@ -57,7 +59,7 @@ class Script:
                 value, lack = self._number(node)
                 self.value[node] = self._defined(value)
                 self.lack[node] = self._defined(lack, "Bool") if self._spans[node].may_lack else "false"
-                self._steps[node] = self._steps_of(node)
+                self._steps[node], self.degree[node] = self._steps_of(node), self._degree_of(node)
         return self.value[root]
 
     def _is_done(self, node: Node) -> bool:
@@ -65,7 +67,7 @@ class Script:
         if node not in self.value and (span := self._spans[node]).is_settled:
             number = _literal(0 if span.is_void else span.low)
             self.value[node] = str(span == YES).lower() if node.sort == "truth" else number
-            self.lack[node], self._steps[node] = str(span.is_void).lower(), 1
+            self.lack[node], self._steps[node], self.degree[node] = str(span.is_void).lower(), 1, 0
         return node in self.value
 
     def _assert(self, truth: str) -> None:
@@ -198,6 +200,10 @@ class Script:
         if node.op not in ("cases", "or_else", "sum", "negative", "product"):
             return math.inf
         return sum(self._steps[own] for own in node.operands if own.sort != "truth")
+
+    def _degree_of(self, node: Node) -> int:
+        degrees = [self.degree[own] for own in node.operands if own.sort != "truth"]
+        return sum(degrees) if node.op in ("product", "quotient") else max(degrees, default=1)
 
     def _times(self, steps: Node, other: str) -> str:
         """A product with a choice of constants, as a choice of products."""

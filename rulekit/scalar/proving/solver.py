@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 _STEPS_A_QUESTION, _STEPS_IN_ALL = 400_000, 2_000_000
 #: Writing a node out takes about as long as so many steps.
 _STEPS_A_NODE = 60
-#: With more products of unknowns than this, z3 seldom answers.
-_MOST_CURVES = 40
+#: With more products of unknowns than this, or a polynomial of a higher degree, z3 seldom answers.
+_MOST_CURVES, _HIGHEST_DEGREE = 40, 8
 #: z3 does not count all its work on huge numbers, so a clock stops what the count misses.
 _MOST_MILLISECONDS = 5000
 #: Its numbers have no limit, and floats do.
@@ -56,7 +56,7 @@ class Solver:
                 return found
             if isinstance(found, dict) and confirm(found):
                 return Verdict.CONFIRMED
-            if not 0 < script.curves <= _MOST_CURVES:
+            if not 0 < script.curves <= _MOST_CURVES or max(script.degree.values()) > _HIGHEST_DEGREE:
                 break
         return Verdict.OPEN
 

@@ -22,7 +22,7 @@ class TextPanel:
         self._checked: Checked | None = None
         self._mark = Latest(self._marked).request
         self.editor = ui.codemirror(text, line_wrapping=True, on_viewport_change=self._scrolled).classes("editor")
-        self.editor.on_value_change(lambda event: (on_edit(event.value), self._mark()))
+        self.editor.on_value_change(lambda event: on_edit(event.value)).on_value_change(self._mark)
         self._view = f"getElement({self.editor.id})?.editor"
         with ui.element().classes("summary"):
             self._summary = ui.label().props("role=status")
@@ -70,11 +70,11 @@ class TextPanel:
         self._list.classes(remove="old").clear()
         with self._list:
             for finding in findings[:_MOST_LISTED]:
-                self._item(finding.line, finding.severity, finding.message, finding.hint, finding.case)
+                self._item(finding.line, finding.severity, finding.message, finding.hint, dict(finding.case or {}))
             for promise in [own for own in checked.promises if own.status != "broken"][:_MOST_LISTED]:
-                self._item(promise.line, promise.status, promise.text, promise.remark, None)
+                self._item(promise.line, promise.status, promise.text, promise.remark, {})
 
-    def _item(self, line: int, status: str, message: str, hint: str, case: "Case | None") -> None:
+    def _item(self, line: int, status: str, message: str, hint: str, case: Case) -> None:
         with ui.element("li"):
             button(f"Line {line or 1}", partial(self._go_to, line or 1))
             ui.label(status).classes(f"status {status}")
@@ -82,4 +82,4 @@ class TextPanel:
                 ui.label(message)
                 ui.label(hint).classes("soft")
             if case:
-                button("Try this case", partial(self._on_case, dict(case)))
+                button("Try this case", partial(self._on_case, case))
