@@ -65,9 +65,9 @@ def _polyline(x: Node, *places_then_heights: float) -> Node:
     branches: list[tuple[Node, g.Number]] = [(g.lacks(x), MISSING)]
     for at in range(half - 1, 0, -1):
         start, end, rise = places[at - 1], places[at], heights[at] - heights[at - 1]
-        branches.append((g.related(x, ">=" if rise > 0 else ">", end), heights[at]))
+        branches.append((g.related(x, ">=" if rise > 0 or start < end else ">", end), heights[at]))
         branches += (
-            [(g.related(x, ">", start), heights[at - 1] + rise * (x - start) / (end - start))] if start < end else []
+            [(g.related(x, ">", start), heights[at - 1] + rise * ((x - start) / (end - start)))] if start < end else []
         )
     return g.cases(branches, heights[0])
 

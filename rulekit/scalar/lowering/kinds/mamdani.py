@@ -4,7 +4,7 @@ Straight terms that are clipped have an exact centroid. The area under the highe
 inclusion and exclusion, a signed sum over the sets of terms that overlap: their common part, clipped at their lowest
 height. The area and the moment of one shape below a height are polynomials in that height, a slab at a time.
 
-Any other outline is sampled, most closely where trials show that it matters, until the answers follow the engine's.
+Any other outline is sampled, most closely where trials show that it matters.
 """
 
 from collections.abc import Iterator, Sequence
@@ -25,11 +25,13 @@ from rulekit.scalar.lowering.answers import Model
 from rulekit.scalar.lowering.terms import conjoined, disjoined
 from rulekit.scalar.program import UnsayableError
 
-#: The error that is promised, as a share of the range. Sampling goes on until trials show a quarter of it at most.
-PROMISED_ERROR, _MARGIN = 1e-4, 4
-_FIRST_CELLS, _MOST_CELLS, _TRIALS = 16, 600, 1500
-#: The share of the cells that is halved in each round.
-_HALVED = 0.2
+#: The error that is promised, as a share of the range. Sampling goes on until trials show a fifth of it at most.
+PROMISED_ERROR, _MARGIN = 1e-4, 5
+_FIRST_CELLS, _MOST_CELLS, _TRIALS = 16, 600, 6000
+#: The error in a cell is judged by sampling it so many times more closely.
+_CLOSER = 5
+#: A round halves the cells that are at least this much to blame, beside the worst.
+_HALVED_FROM = 0.3
 #: With more sets of overlapping terms, sampling is shorter.
 _MOST_OVERLAPS = 200
 #: The coefficients are worked out in floats, whose last digits are noise.
@@ -135,62 +137,64 @@ def _exact(model: Model, mamdani: Mamdani, heights: list[Node]) -> Node | None:
     return origin + _centroid(model, mamdani, g.total(areas), g.total(moments))
 
 
-def _samples(cuts: Floats) -> tuple[Floats, Floats]:
-    """Two Gauss-Legendre nodes in each cell, and the width that each stands for."""
-    nodes, _ = np.polynomial.legendre.leggauss(2)
-    return (cuts[:-1, None] + np.diff(cuts)[:, None] * (nodes + 1) / 2).ravel(), np.repeat(np.diff(cuts) / 2, 2)
+def _samples(cells: Floats, parts: int = 1) -> tuple[Floats, Floats]:
+    """Two Gauss-Legendre nodes in each part of each cell, and the width that each stands for. A cell is two ends."""
+    nodes, widths = (np.polynomial.legendre.leggauss(2)[0] + 1) / 2, np.diff(cells) / parts
+    places = cells[:, :1] + widths * (np.arange(parts)[:, None] + nodes).ravel()
+    return places.ravel(), np.repeat(widths / 2, 2 * parts)
 
 
-def _split(cuts: Floats, parts: int) -> Floats:
-    return np.append(cuts[:-1, None] + np.diff(cuts)[:, None] * np.arange(parts) / parts, cuts[-1])
-
-
-def _integrals(mamdani: Mamdani, tried: Floats, cuts: Floats, parts: int = 1) -> tuple[Floats, Floats]:
-    """For each trial and each cell: the outline's area and moment, from so many parts of the cell."""
-    places, widths = _samples(_split(cuts, parts))
+def _integrals(mamdani: Mamdani, tried: Floats, cells: Floats, parts: int) -> Floats:
+    """The outline's area and its moment, by cell and by trial."""
+    places, widths = _samples(cells, parts)
     outline = np.zeros((_TRIALS, len(places)))
     for height, shape in zip(tried, mamdani.membership(places)[mamdani.term_of_place], strict=False):
-        rows, columns = own = np.ix_(height > 0, shape > 0)
-        clipped = norms.conjoin(mamdani.implication, height[rows], shape[columns])
-        outline[own] = norms.disjoin(mamdani.norm, outline[own], clipped)
-    area, moment = ((outline * x).reshape(_TRIALS, -1, 2 * parts).sum(axis=2) for x in (widths, widths * places))
-    return area, moment
+        rows = height > 0
+        clipped = norms.conjoin(mamdani.implication, height[rows, None], shape)
+        outline[rows] = norms.disjoin(mamdani.norm, outline[rows], clipped)
+    weights = np.stack([widths, widths * places]).reshape(2, -1, 2 * parts)
+    return np.einsum("tcp,kcp->kct", outline.reshape(_TRIALS, -1, 2 * parts), weights)
 
 
 @np.errstate(all="ignore")
-def _cuts(mamdani: Mamdani) -> Floats | None:
-    """Halves the cells that move some trial's centroid most. None if that would take too many."""
+def _cells(mamdani: Mamdani) -> Floats | None:
+    """Halves those in which closer sampling would move some trial's centroid most. None if it takes too many."""
     edges, tried = _edges(mamdani), _trial_heights(mamdani.count)
-    expected, allowed = mamdani.defuzzify(tried), PROMISED_ERROR / _MARGIN * np.ptp(edges)
     cuts = np.unique(np.round([*edges, *np.linspace(edges[0], edges[-1], _FIRST_CELLS + 1)], _DIGITS - 2))
-    while len(cuts) <= _MOST_CELLS:
-        area, moment = _integrals(mamdani, tried, cuts)
-        is_off = ~(np.abs(moment.sum(axis=1) / area.sum(axis=1) - expected) <= allowed) & ~np.isnan(expected)
+    cells, new = np.empty((0, 2)), np.stack([cuts[:-1], cuts[1:]], axis=1)
+    errors, closer = np.empty((2, 2, 0, _TRIALS))
+    while len(cells := np.concatenate([cells, new])) <= _MOST_CELLS:
+        own = _integrals(mamdani, tried, new, _CLOSER)
+        closer = np.concatenate([closer, own], axis=1)
+        errors = np.concatenate([errors, _integrals(mamdani, tried, new, 1) - own], axis=1)
+        area, moment = closer.sum(axis=1)
+        # Added up without their signs, since another case may not have the luck that they cancel.
+        shifts = np.nan_to_num(np.abs(errors[1] - errors[0] * (moment / area)) / area)
+        is_off = shifts.sum(axis=0) > PROMISED_ERROR / _MARGIN * np.ptp(edges)
         if not is_off.any():
-            return cuts
-        finer_area, finer_moment = _integrals(mamdani, tried, cuts, parts=4)
-        shifts = np.abs(finer_moment - moment - expected[:, None] * (finer_area - area))
-        blame = np.nan_to_num(shifts / finer_area.sum(axis=1, keepdims=True)).max(axis=0)
-        worst = np.argsort(-blame, kind="stable")[: round(_HALVED * len(blame))]
-        cuts = np.sort([*cuts, *((cuts[worst] + cuts[worst + 1]) / 2)])
+            return cells[np.argsort(cells[:, 0])]
+        blame = shifts[:, is_off].max(axis=1)
+        stays = blame < _HALVED_FROM * blame.max()
+        (starts, ends), middles = cells[~stays].T, cells[~stays].mean(axis=1)
+        new = np.stack([[*starts, *middles], [*middles, *ends]], axis=1)
+        cells, errors, closer = cells[stays], errors[:, stays], closer[:, stays]
     return None
 
 
 def _trial_heights(count: int) -> Floats:
     """Some of the terms at a time, at ordinary heights and at tiny ones."""
     random = np.random.default_rng(0)
-    heights = random.random((count, _TRIALS)) ** random.choice([1, 1, 3, 8], _TRIALS)
-    return heights * (
-        random.random((count, _TRIALS)) < random.choice([min(1, 1.5 / count), min(1, 4 / count)], _TRIALS)
-    )
+    sizes = 10 ** -(random.choice([0, 0, 3, 6, 16], _TRIALS) * random.random(_TRIALS))
+    heights = sizes * random.random((count, _TRIALS)) ** random.choice([1, 1, 3, 8], _TRIALS)
+    return heights * (random.random((count, _TRIALS)) < random.choice([1, 2, 5], _TRIALS) / count)
 
 
 def _sampled(model: Model, mamdani: Mamdani, heights: list[Node]) -> Node:
     name = mamdani.output.name
-    if (cuts := _cuts(mamdani)) is None:
+    if (cells := _cells(mamdani)) is None:
         problem = f"the centroid of {name} cannot be sampled to within {PROMISED_ERROR:g} of its range"
         raise UnsayableError(mamdani.output, problem, "straight terms with min and max are exported exactly")
-    places, widths = _samples(cuts)
+    places, widths = _samples(cells)
     shapes = mamdani.membership(places)[mamdani.term_of_place]
     model.program.cautions.append(
         f"{name} is sampled at {len(places)} places, to within {PROMISED_ERROR:g} of its range"
