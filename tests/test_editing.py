@@ -19,7 +19,7 @@ from rulekit.editing.rename.planning import RenameError, rename
 from rulekit.editing.revision import Revision
 from rulekit.editing.symbols import symbols_of
 from rulekit.language.tokens import lines_of
-from rulekit.learn.history.additions import _mark, added_rules
+from rulekit.learn.history.additions import added_rules, rule_mark
 from rulekit.learn.history.lines import lines_item, rows_by_line
 from rulekit.learn.history.written import written_numbers, written_record
 from rulekit.names import key
@@ -277,12 +277,7 @@ def test_right_answers_that_name_a_renamed_term_still_count():
 def test_an_inputs_term_is_not_renamed_at_the_cost_of_cells_that_name_it(at):
     cells = {"mark": ["low", "{low: 0.3, high: 0.7}", "50"], "home": ["rent", "rent", "{rent: 0.5}"]}
     table = pd.DataFrame(cells | {"other mark": "low", "HW 1": 0, "HW 2": 0})
-    try:
-        text = renamed(TEXT, at, "poor")
-    except RenameError as refusal:
-        assert "may hold {" in str(refusal)
-    else:
-        pd.testing.assert_frame_equal(answers(text, table), answers(TEXT, table))
+    pd.testing.assert_frame_equal(answers(renamed(TEXT, at, "poor"), table), answers(TEXT, table))
 
 
 def test_learning_still_knows_its_own_work_after_a_rename():
@@ -290,7 +285,7 @@ def test_learning_still_knows_its_own_work_after_a_rename():
     tuned = TEXT.replace("high = 100", "high = 91")
     spec = rules_of(tuned).spec
     items = written_record(start, spec) | {"lines": lines_item(spec, {"boundaries": [7, 0, 7], "extras": [7, 9]})}
-    items["extended"] = _mark(spec.models["boundaries"].rules[0])
+    items["extended"] = rule_mark(spec.models["boundaries"].rules[0])
     text = tuned + 'learned from "t.csv"(' + ", ".join(f'{k} = "{v}"' for k, v in items.items()) + ")\n"
     spec = rules_of(renamed(text, "mark between", "exam")).spec
     assert written_numbers(spec)["exam"] == [0, 100]

@@ -180,3 +180,22 @@ def test_the_bundled_semesters_tell_the_improving_student_from_the_declining_one
     improving, declining = base.predict(frame).iloc[:2].itertuples()
     assert (improving.classical, improving.fuzzy1) == pytest.approx((declining.classical, declining.fuzzy1))
     assert improving.fuzzy2 > improving.fuzzy1 > declining.fuzzy2
+
+
+def test_the_foot_of_a_polyline_is_exactly_zero():
+    text = "input x\nlow = points(0: 1, 4: 0.8, 7: 0)\noutput y\nmodel m using formula\ny = degree(x is somewhat low)"
+    assert rulekit.parse(text).answer({"x": 7})["y"] == 0
+
+
+def test_a_scorecard_does_not_excuse_a_comparison_of_an_excused_mark_with_another():
+    text = 'input a\ninput c reading "EX" as excused\noutput y\noutput z\nmodel m using scorecard\n'
+    text += "if c <= a or a > 5 then y gets 1\nmodel n using formula\nz = mean(y, a)"
+    assert np.isnan(rulekit.parse(text).answer({"a": 1, "c": "EX"})["z"])
+
+
+def test_the_hamacher_sum_of_two_degrees_near_one_is_near_one():
+    text = "input a\nhigh = ramp(0, 1)\ninput b like a\noutput y\n"
+    text += "model m using fuzzy(disjunction = hamacher_sum, defuzzify = weighted_sum)\n"
+    text += "if a is high or b is high then y = 1"
+    for gap in (1e-16, 3e-16, 1e-15, 1e-14):
+        assert rulekit.parse(text).answer({"a": 1 - gap, "b": 1 - 3 * gap})["y"] == pytest.approx(1, abs=1e-9)

@@ -130,7 +130,8 @@ def test_a_small_leaf_of_a_tree():
         ("", "x", "y >= 0", [("broken_promise", "y")]),
         ("usually 0 to 10", "x / 1000", "y <= 100", [("broken_promise", "y")]),
         ("between 0 and inf", "x - x * x / 9000", "y rises with x", [("broken_promise", "y")]),
-        ("", "2 * x", "y rises with x", [("range_guessed", "x")]),
+        ("", "2 * x", "y rises with x", []),  # a proof needs no range
+        ("", "2 * x + sin(x)", "y rises with x", [("range_guessed", "x")]),
         ("between 0 and inf", "log(1 + x)", "y <= 100", [("range_guessed", "x")]),
         ("usually 0 to 10", "2 * x", "y rises with x", []),
         ("between 0 and inf", "max(0, 50 - 5 * x)", "y falls with x", []),

@@ -199,6 +199,7 @@ def test_an_outside_edit_is_never_overwritten(opened, folder):
         path.write_text(first := POLICY.replace("70", "75"))
         expect(page.get_by_text("Loaded the file")).to_be_visible()
         expect(page.locator(".cm-content")).to_contain_text("75")
+        assert page.evaluate("bench.replace('an older text', '')") is False
         retype(page, "50", "45")
         expect(page.locator(".state")).to_have_text("Unsaved")
         path.write_text(second := POLICY.replace("70", "80"))
@@ -224,6 +225,28 @@ def test_a_reload_or_a_second_tab_loses_no_text(opened):
         second.goto(page.url)
         expect(page.locator(".news")).to_contain_text("another tab")
         expect(second.locator(".is-comment")).to_have_text("# 😀 é")
+
+
+def test_text_that_is_typed_without_a_connection_is_kept(opened):
+    with opened() as page:
+        expect(answer(page)).to_contain_text("letter is C")
+        page.evaluate("socket.io.reconnection(false); socket.io.engine.close()")
+        retype(page, "50", "51")
+        page.reload()
+        expect(answer(page)).to_contain_text("letter is F")
+
+
+def test_a_changed_table_is_not_mixed_with_what_came_from_the_old_one(opened, folder):
+    with opened() as page:
+        press(page, "Table", "tab")
+        press(page, "Try row 4")
+        expect(page.get_by_text("Row 4: Di", exact=True)).to_be_visible()
+        (folder / "marks.csv").write_text("Name,exam,work\nEd,abc,\n")
+        expect(page.get_by_text("A made-up case", exact=True)).to_be_visible()
+        press(page, "Table", "tab")
+        expect(answer(page)).to_have_text("1 case.")
+        press(page, "Try row 1")
+        expect(page.get_by_role("textbox", name="exam")).to_have_value("abc")
 
 
 def test_the_keyboard_alone_will_do(opened, folder):
@@ -348,3 +371,9 @@ def test_the_spread_of_a_number_counts_each_case_once(folder):
         ("70 to under 80", 0, 1),
         ("80 to under 90", 1, 0),
     ]
+
+
+def test_the_spread_counts_the_cases_that_an_edit_skips(folder):
+    table = rulekit.api.tables.as_table(folder / "marks.csv")
+    before, now = (AnsweredRows(rulekit.parse(text), table) for text in (POLICY, POLICY + "skip when exam < 60"))
+    assert Moves(now, before).spread() == [("F", 1, 0), ("C", 2, 1), ("A", 1, 1), ("skipped", 0, 2)]

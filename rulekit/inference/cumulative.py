@@ -70,6 +70,8 @@ class CumulativeStage(Stage):
         conditions.fill(conditions.elementary, matches, evaluator)
         tested = matches[: len(self.tests)]
         if (lacks_input or conditions.elementary) and (unknown := np.isnan(tested)).any():
+            for at in np.flatnonzero(unknown.any(axis=1)).tolist() if batch.excused else ():
+                evaluator.excuses.mixed(self.tests[at])  # it remembers why a test has no value, which a 0 would hide
             tested[blank := unknown] = 0
         conditions.fill(conditions.compound, matches, evaluator)
         degrees = np.ones((len(self.rules), batch.size))

@@ -69,8 +69,6 @@ class Program:
     sources: dict[Node, list[s.Rule]] = field(default_factory=dict)
     #: What is known of some nodes, and would be hard to see from their operands.
     ranges: dict[Node, tuple[float, float]] = field(default_factory=dict)
-    #: By the identity of a rule in a list of rules: whether it is the one that answers.
-    answering: dict[int, Node] = field(default_factory=dict)
     #: Where an answer is not the engine's to the last digits, in words.
     cautions: list[str] = field(default_factory=list)
 

@@ -60,10 +60,16 @@ class Prover:
         return Spans(self.known, given)
 
     def batch(self, names: Sequence[str], *witnesses: Witness) -> Batch:
-        """A row for each. An input that a witness leaves open is as in the first, or else middling."""
-        return self.domain.batch(
-            {name: np.array([self._number(name, witnesses[0] | own) for own in witnesses]) for name in names}
-        )
+        """A row for each. An input that a witness leaves open is as in the first, or else middling.
+
+        The rest of a cohort is the same in all. The engine moves its two ends as far as the case itself does.
+        """
+
+        def numbers(name: str) -> list[float]:
+            is_shared = name in self.spec.cohorts and not self.spec.cohorts[name].is_place
+            return [self._number(name, witnesses[0] | ({} if is_shared else own)) for own in witnesses]
+
+        return self.domain.batch({name: np.array(numbers(name)) for name in names})
 
     def case(self, witness: Witness) -> Case:
         return self.domain.case(self.batch(names := list(self.free), witness), 0, names)

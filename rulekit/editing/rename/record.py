@@ -4,7 +4,7 @@ from rulekit.editing.edits import Edit
 from rulekit.editing.symbols import Symbols
 from rulekit.language import syntax as s
 from rulekit.language import write
-from rulekit.learn.history.additions import _mark, added_rules
+from rulekit.learn.history.additions import added_rules, rule_mark
 from rulekit.learn.history.lines import lines_item, open_lines, rows_by_line
 from rulekit.learn.history.record import recorded, recorded_parts
 from rulekit.learn.history.written import written_numbers
@@ -37,7 +37,7 @@ def _groups(spec: Spec) -> list[str]:
 def _extended(old: Spec, new: Spec) -> str:
     added = {id(rule) for rules in added_rules(old).values() for rule in rules}
     pairs = (pair for was, now in _models(old, new) for pair in zip(was.rules, now.rules, strict=True))
-    marks = {_mark(was): _mark(now) for was, now in pairs if id(was) in added}
+    marks = {rule_mark(was): rule_mark(now) for was, now in pairs if id(was) in added}
     return " ".join(marks.get(mark, mark) for mark in recorded(old, "extended").split())
 
 

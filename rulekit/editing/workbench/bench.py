@@ -33,6 +33,9 @@ class Bench:
         self.checker, self.learner, self.printer = Errand(), Errand(), Errand()
         #: What learning came to, until it is accepted or discarded.
         self.lesson: Lesson | None = None
+        self.lesson_stamp = self.data_stamp
+        #: Whether the table is an example's own, and so goes with the example.
+        self.has_sample = False
         self.news = "Learning fits the file's numbers to the table's right answers. Nothing changes until you accept."
         self._table: tuple[object, Table] | None = None
         self._answered: dict[str, AnsweredRows] = {}

@@ -45,13 +45,10 @@ class Desk:
             found, self._stamp = TextFile.read(self.path), stamp
             self.outside = None if self.saved and found.content == self.saved.content else found
 
-    def acknowledge_outside(self) -> None:
-        """From now on, the text is an edit of what the file holds."""
-        if self.outside:
-            self._rest_on(self.outside)
-
-    def _rest_on(self, file: TextFile) -> None:
-        self.saved, self.saved_text, self.outside = file, as_edited(file), None
+    def rest_on(self, file: TextFile) -> None:
+        """From now on, the text is an edit of this state of the file."""
+        self.saved, self.saved_text = file, as_edited(file)
+        self.outside = None if self.outside is file else self.outside
 
     def save(self) -> Path | None:
         """In the file's own encoding and line ends. Returns the backup, if one was needed."""
@@ -63,5 +60,5 @@ class Desk:
         text = _BYTE_ORDER_MARK * old.text.startswith(_BYTE_ORDER_MARK) + self.text.replace("\n", line_end)
         content = encode(text, old.encoding, self.path) if self.is_unsaved else old.content
         backup = write_over(self.path, content, self._tables, [old.content])
-        self._rest_on(TextFile(old.path, content, old.encoding, text))
+        self.rest_on(TextFile(old.path, content, old.encoding, text))
         return backup

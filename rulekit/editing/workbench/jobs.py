@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rulekit.api.diffing import diff
 from rulekit.api.functions import new, parse
+from rulekit.api.tables import Data
 from rulekit.diagnostics import Diagnostic
 from rulekit.editing.revision import Revision
 from rulekit.learn.clock import Progress
@@ -46,10 +47,10 @@ def learn(text: str, name: str, table: Table, progress: Progress) -> Lesson:
     return Lesson(text, learned.text, str(learned.lesson), list(learned.lesson.remarks), changes)
 
 
-def draft(table: Table, target: str, progress: Progress) -> Lesson:
-    drafted = new(table, target, folds=_FOLDS, progress=progress)
+def draft(text: str, data: Data, target: str, progress: Progress) -> Lesson:
+    drafted = new(data, target, folds=_FOLDS, progress=progress)
     assert drafted.lesson
-    return Lesson("", drafted.text, str(drafted.lesson), list(drafted.lesson.remarks))
+    return Lesson(text, drafted.text, str(drafted.lesson), list(drafted.lesson.remarks))
 
 
 def report(text: str, name: str, table: Table | None, suffix: str, _: Progress) -> bytes:

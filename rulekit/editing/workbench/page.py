@@ -75,14 +75,14 @@ class Page:
         self._is_retired = self._filing.is_retired = True
         if not self._text.editor.is_deleted:
             self._watching.cancel()
-            self._text.editor.disable()
+            self._text.retire()
             self._results.set_visibility(False)
             self._filing.say("The workbench is open in another tab. Reload to go on here.")
 
     # Edits
 
-    def _replace_text(self, text: str) -> None:
-        self._text.editor.set_value(text)
+    async def _replace_text(self, expected: str | None, text: str) -> bool:
+        return await self._text.replace(expected, text)
 
     def _edited(self, text: str) -> None:
         if not self._is_retired:
@@ -128,10 +128,12 @@ class Page:
         if not self._is_retired:
             self._refresh_of[self._tabs.value]()
 
-    def _look_at_files(self) -> None:
-        self._filing.look_at_file()
+    async def _look_at_files(self) -> None:
+        await self._filing.look_at_file()
         if (stamp := self.bench.data_stamp) != self._data_stamp:
             self._data_stamp = stamp
+            if self.bench.tried.row is not None:  # somebody else may be in that row now
+                self._case.load(Tried())
             self._show_results()
 
     def _try_case(self, case: Case) -> None:

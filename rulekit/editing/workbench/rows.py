@@ -52,6 +52,8 @@ class Moves:
         self.is_compared = self.before is not now
         shifts = shifts_between(self.before.rules.spec, spec, self.before.answers, now.answers)
         self.shifts = {shift.output.name: shift for shift in shifts}
+        kept = set(map(key, now.rules.outputs))
+        self.dropped = [name for name in self.before.rules.outputs if key(name) not in kept]
         self.is_case = now.is_case | self.before.is_case
         #: For each output that changes somewhere, the cases in which it does.
         self.changed = {name: rows for name, own in self.shifts.items() if (rows := own.changed & self.is_case).any()}
@@ -73,6 +75,7 @@ class Moves:
             of_class = [
                 own.codes == at for own in columns for at, text in enumerate(own.labels) if key(text) == key(search)
             ]
+            of_class += [self.now.answers.lacking(self.outputs[0])] * (key(search) == key(_text(None, 0)))
             chosen = chosen & (np.any(of_class, axis=0) if of_class else self.now.finder.rows_like(search))
         rows, leading = np.flatnonzero(chosen), self.changed.get(self.outputs[0], self.moved)
         return rows[np.lexsort([~self.moved[rows], ~leading[rows]])]
@@ -98,7 +101,9 @@ class Moves:
         edges = _edges(np.concatenate([np.empty(0), *numbers]))
         before, after = _counts(*old, edges) if is_comparable else {}, _counts(*new, edges)
         bands = [Band(label, before.get(label, 0), after.get(label, 0)) for label in after | before]
-        return [band for band in bands if band.label or band.before or band.after]
+        skipped = (int((self.is_case & ~side.is_case).sum()) for side in (self.before, self.now))
+        last = [bands.pop([band.label for band in bands].index("")), Band("skipped", *skipped)]
+        return bands + [band for band in last if band.before or band.after]
 
 
 def _text(answer: Answer, digits: int) -> str:
@@ -109,7 +114,7 @@ def _edges(numbers: Floats) -> Floats:
     """Round ones, from at or below the least to above the greatest."""
     if not len(numbers := snapped(numbers[np.isfinite(numbers)])):
         return np.empty(0)
-    least = (np.ptp(numbers) or abs(numbers[0]) or 1) / _BANDS
+    least = np.ptp(numbers / _BANDS) or (abs(numbers[0]) or 1) / _BANDS
     step = next(own for size in (1, 2, 5, 10) if (own := size * 10 ** np.floor(np.log10(least))) >= least)
     first, last = np.floor(snapped(np.array([numbers.min(), numbers.max()]) / step))
     return snapped(np.arange(first, last + 2) * step) + 0.0

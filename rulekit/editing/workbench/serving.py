@@ -55,6 +55,7 @@ def serve(bench: Bench, port: int, opens_browser: bool, announce: Callable[[str]
         while pages:  # two editors of one text would undo each other's work
             pages.pop().retire()
         ui.add_css(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))
+        ui.add_head_html(f"<script>{Path(__file__).with_name('page.js').read_text(encoding='utf-8')}</script>")
         pages.append(Page(bench))
 
     server = FastAPI(openapi_url=None)

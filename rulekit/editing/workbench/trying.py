@@ -5,9 +5,11 @@ from typing import NamedTuple
 from rulekit.analysis.search.domain import Case, excuse_code, value_of
 from rulekit.api.rulebase import RuleBase
 from rulekit.editing.workbench.bench import Bench, Tried
-from rulekit.names import DATE
+from rulekit.names import DATE, key
 from rulekit.render.case.lead import headline
 from rulekit.render.case.rows import about_row
+from rulekit.tables.cells import cell_text
+from rulekit.tables.table import Table
 
 #: The diagram is laid out as for a page this wide, and then stretched to its pane.
 _WIDTH = "19cm"
@@ -50,6 +52,17 @@ def _ordinary(rules: RuleBase, name: str) -> float | str:
     return value_of(variable, axis.marks[len(axis.marks) // 2] if axis.is_discrete else middle)
 
 
+def _cells_of(rules: RuleBase, table: Table, row: int) -> Case:
+    """A gap, a code or a bad cell is as the table has it. Any other is as it would be typed here."""
+    inputs, cells = rules.answerer.inputs, Case()
+    batch = inputs.batch(table, columns := inputs.columns_in(table), slice(row, row + 1))
+    for name, column in zip(inputs.readers, columns, strict=True):
+        text, value = cell_text(column.cells[row]).strip(), rules.domain.cell(batch, 0, name)
+        is_code = key(text) in (key(code) for code, _ in rules.spec.variables[name].codes)
+        cells[name] = text if value == "" or not text or is_code else value
+    return cells
+
+
 def shown(bench: Bench, rules: RuleBase, tried: Tried) -> Shown:
     """A row has the table for its cohort. A case without one has a control for each cohort value."""
     spec, changes = rules.spec, Case()
@@ -61,8 +74,7 @@ def shown(bench: Bench, rules: RuleBase, tried: Tried) -> Shown:
         names = spec.inputs_behind(spec.answered_by)
         changes = {name: cell for name, cell in tried.cells.items() if name in names}
         explanation = rules.explain_row(table, tried.row + 1, changes=changes)
-        row = rules.answerer.inputs.batch(table, rows=slice(tried.row, tried.row + 1))
-        cells = {name: rules.domain.cell(row, 0, name) for name in names} | changes
+        cells = _cells_of(rules, table, tried.row) | changes
     explained = explanation.explained
     controls = [_control(rules, name) for name in names]
     whose = next(iter(about_row(explained)), "A made-up case") + ", tried with changes" * bool(

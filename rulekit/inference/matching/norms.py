@@ -57,4 +57,5 @@ def disjoin(norm: int, a: Degree, b: Degree) -> Degree:
         return np.minimum(a + b, 1.0)
     if norm == EINSTEIN_SUM:
         return (a + b) / (1.0 + a * b)
-    return (a + b - 2.0 * a * b + _NOT_ZERO * a * b) / (1.0 - a * b + _NOT_ZERO)
+    only_a = a * (1.0 - b)  # arranged so that nothing cancels where both are near 1
+    return (only_a + b * (1.0 - a) + _NOT_ZERO * a * b) / (only_a + (1.0 - a) + _NOT_ZERO)

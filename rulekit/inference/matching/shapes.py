@@ -97,7 +97,7 @@ def polyline(x: Floats, *places_then_heights: Floats) -> Floats:
     for at in range(1, half):
         start, end, rise = places[at - 1], places[at], heights[at] - heights[at - 1]
         passed = (np.real(x) > np.real(end)) | ((np.real(x) == np.real(end)) & (np.real(rise) > 0))
-        partly = heights[at - 1] + rise * (x - start) / (end - start)
+        partly = heights[at - 1] + rise * ((x - start) / (end - start))
         degree = np.where(passed, heights[at], np.where(np.real(x) > np.real(start), partly, degree))
     return degree
 

@@ -198,6 +198,7 @@ class CellReader:
             if share is None:
                 return self._bad(text, "not written as {TERM: DEGREE, ...}")
             term = (share[1] or share[2] or "").strip("' ")
+            term = term if key(term) in self._terms else self._codes.get(key(term), term)
             if key(term) not in self._terms:
                 return self._bad(text, f'wrong: it has no term "{term}"')
             degrees[self._terms[key(term)]] += float(share[3])

@@ -31,7 +31,7 @@ def is_untuned(spec: Spec) -> bool:
     return spec.learned is None or recorded(spec, "tuned") == "no"
 
 
-def _mark(rule: s.Rule) -> str:
+def rule_mark(rule: s.Rule) -> str:
     return fingerprint([write.expression(rule.condition), rule.conclusions[0].variable], 6)
 
 
@@ -40,7 +40,7 @@ def _among(spec: Spec, marks: Iterable[str]) -> dict[str, list[s.Rule]]:
     found, wanted = {}, set(marks)
     for name, model in spec.models.items() if wanted else ():
         rules = (line for line in model.members if isinstance(line, s.Rule) and line.form == "if" and not line.fixed)
-        if own := [rule for mark, rule in {_mark(rule): rule for rule in rules}.items() if mark in wanted]:
+        if own := [rule for mark, rule in {rule_mark(rule): rule for rule in rules}.items() if mark in wanted]:
             found[name] = own
     return found
 
@@ -64,13 +64,13 @@ def new_marks(fitted: Spec, recipes: dict[str, Recipe]) -> list[str]:
     """Of the rules that these steps added. Where they also grew the model, it has no author's rules to tell apart."""
     extended = [fitted.models[name] for name, recipe in recipes.items() if extends(recipe) and not grows(recipe)]
     rules = (rule for model in extended for rule in model.rules if rule.origin is s.Origin.LEARNER)
-    return [_mark(rule) for rule in rules if rule.form == "if" and not rule.because]
+    return [rule_mark(rule) for rule in rules if rule.form == "if" and not rule.because]
 
 
 def additions_record(start: Spec, fitted: Spec, recipes: dict[str, Recipe]) -> dict[str, str]:
     """For the `learned from` line of `fitted`, which was learned from `start`."""
     kept = [rule for rules in added_rules(fitted).values() for rule in rules if rule.origin is s.Origin.TEXT]
-    marks = [*map(_mark, kept), *new_marks(fitted, recipes)]
+    marks = [*map(rule_mark, kept), *new_marks(fitted, recipes)]
     record = {"extended": " ".join(marks)} if marks else {}
     if (
         is_untuned(start)

@@ -197,9 +197,9 @@ def _header(printer: _C, notes: Sequence[str]) -> list[str]:
             else []
         )
     fields = []
-    for variable in printer.givens:
-        field, meaning = printer.fields[variable.name], _described(variable)
-        fields.append(f"{INDENT}double {field}; " + _comment(f"{variable.name}: " * (field != variable.name) + meaning))
+    for given in printer.givens:
+        field, meaning = printer.fields[given.name], _described(given)
+        fields.append(f"{INDENT}double {field}; " + _comment(f"{given.name}: " * (field != given.name) + meaning))
     lines += [
         "",
         "typedef struct {",

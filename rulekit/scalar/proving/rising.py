@@ -57,7 +57,9 @@ class _Pair:
         before, after = self.before[node], self.after[node]
         yield _keeps(trend, before, after)
         way = FOLLOWS[node.detail[1]] if node.op == "supposed" else ONE_WAY.get(node.op, (0,))[0]
-        if way and trend.way is None:  # it still follows its operand, whichever way that goes
+        if way and (
+            trend.way is None or node.op == "supposed"
+        ):  # it still follows its operand, whichever way that goes
             for relation, sign in (("<=", way), (">=", -way)):
                 is_so = g.related(before.operands[0], relation, after.operands[0])
                 yield ~is_so | _keeps(Trend(sign, False), before, after)

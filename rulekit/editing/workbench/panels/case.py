@@ -1,5 +1,6 @@
 """Try: a control for each input, with the answer and its diagram."""
 
+import math
 from functools import partial
 
 from nicegui import events, ui
@@ -50,6 +51,9 @@ class CasePanel(Results):
             found = await off_the_page(partial(shown, self.bench, rules, Tried(tried.row, dict(tried.cells))))
         except RulekitError:
             self._headline.set_text("")
+            self._whose.set_text("")
+            if tried.row is not None:
+                self._make([], {})
             raise
         untouched = {name: cell for name, cell in found.cells.items() if name not in tried.cells}
         if tried is self.bench.tried and not self._fit(found.controls, untouched):
@@ -97,6 +101,6 @@ class CasePanel(Results):
 
 def _follow(slider: ui.element, event: events.ValueChangeEventArguments[str]) -> None:
     """A slider that has the focus is ahead of its box, and must not be pulled back."""
-    if PLAIN_NUMBER.fullmatch(event.value or ""):
+    if PLAIN_NUMBER.fullmatch(event.value or "") and math.isfinite(float(event.value)):
         own = f"getHtmlElement({slider.id})"
         ui.run_javascript(f"if (document.activeElement !== {own}) {own}.value = {float(event.value)};")

@@ -3,15 +3,18 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import PurePath
 from typing import TypeVar
 
 from nicegui import background_tasks, ui
 
 from rulekit.api.rulebase import RuleBase
-from rulekit.diagnostics import RulekitError
+from rulekit.diagnostics import Diagnostic, RulekitError
 from rulekit.editing.workbench.bench import Bench
 
 Result = TypeVar("Result")
+#: Replaces the editor's text, if it is the one expected or none is. Returns whether it did.
+Replace = Callable[[str | None, str], Awaitable[bool]]
 Element = TypeVar("Element", bound=ui.element)
 #: One thread, since an engine and matplotlib each serve one caller at a time.
 _answering = ThreadPoolExecutor(1)
@@ -22,8 +25,11 @@ async def off_the_page(work: Callable[[], Result]) -> Result:
 
 
 def in_words(error: RulekitError) -> str:
-    said = (f"{own.message} ({own.hint})" if own.hint else own.message for own in error.diagnostics)
-    return " ".join(f"{text[:1].upper()}{text[1:]}." for text in said)
+    def sentence(own: Diagnostic) -> str:
+        start = f"{PurePath(own.file).name}: {own.message}" if own.file else own.message[:1].upper() + own.message[1:]
+        return f"{start} ({own.hint})." if own.hint else f"{start}."
+
+    return " ".join(map(sentence, error.diagnostics))
 
 
 def named(element: Element, name: str) -> Element:

@@ -12,9 +12,10 @@ from nicegui import ui
 from rulekit.diagnostics import RulekitError
 from rulekit.editing.workbench import jobs
 from rulekit.editing.workbench.bench import Bench
-from rulekit.editing.workbench.desk import as_edited
+from rulekit.editing.workbench.desk import as_edited, stamp_of
 from rulekit.editing.workbench.errands import StoppedError
-from rulekit.editing.workbench.panels.common import button, in_words, needs_table, off_the_page
+from rulekit.editing.workbench.panels.common import Replace, button, in_words, needs_table, off_the_page
+from rulekit.files import TextFile
 
 _DOWNLOADS = {
     "Report as PDF": ("report", ".pdf"),
@@ -23,10 +24,6 @@ _DOWNLOADS = {
     "Answers for Excel": ("answers", ".xlsx"),
 }
 _MOST_CHANGED_LINES = 12
-#: The browser would save the page itself.
-_SAVE_KEY = """addEventListener("keydown", event => {
-    if ((event.ctrlKey || event.metaKey) && event.key === "s") { event.preventDefault(); emitEvent("save"); }
-});"""
 
 
 class FilingPanel:
@@ -36,7 +33,7 @@ class FilingPanel:
         self,
         bench: Bench,
         text: Callable[[], Awaitable[str]],
-        on_text: Callable[[str], None],
+        on_text: Replace,
         on_saved: Callable[[], None],
     ) -> None:
         self.bench, self.desk, self._text, self._on_text, self._on_saved = bench, bench.desk, text, on_text, on_saved
@@ -50,11 +47,10 @@ class FilingPanel:
                 for title, (what, suffix) in _DOWNLOADS.items():
                     ui.menu_item(title, partial(self._download, what, suffix))
         with ui.element().classes("notice outside").props("role=alert") as self._outside:
-            ui.label(f"{self.desk.name} was changed by another program, and your text has unsaved edits. It changed:")
+            ui.label(f"{self.desk.name} was changed by another program. Nothing is saved until you choose.")
             self._their_changes = ui.label().classes("code")
-            button("Load the file's text", partial(self._settle, keeps_own=False))
-            button("Keep my text", partial(self._settle, keeps_own=True))
-        ui.add_head_html(f"<script>{_SAVE_KEY}</script>")
+            button("Load the file's text", partial(self._load, None))
+            button("Keep my text", self._keep)
         ui.on("save", self._save)
         self.refresh()
 
@@ -63,15 +59,18 @@ class FilingPanel:
 
     def refresh(self) -> None:
         desk = self.desk
-        self._state.set_text("Unsaved" if desk.is_unsaved else "Saved" if desk.saved else "New")
-        self._outside.set_visibility(desk.outside is not None)
+        is_gone = desk.saved is not None and stamp_of(desk.path) is None
+        saved = "No longer on disk" if is_gone else "Saved" if desk.saved else "New"
+        self._state.set_text("Unsaved" if desk.is_unsaved else saved)
+        self._outside.set_visibility(desk.outside is not None and (desk.is_unsaved or not desk.outside.text))
 
-    def look_at_file(self) -> None:
+    async def look_at_file(self) -> None:
         desk, known = self.desk, self.desk.outside
         with suppress(RulekitError):  # it may be half written, and saving looks again
             desk.look_at_file()
-        if desk.outside and not desk.is_unsaved:
-            self._settle(keeps_own=False)
+        # A file that is empty, or that has only just changed, may be in the middle of being written.
+        if desk.outside and desk.outside is known and desk.outside.text and not desk.is_unsaved:
+            await self._load(desk.saved_text)
         elif desk.outside and (desk.outside is not known or not self._their_changes.text):
             lines = difflib.unified_diff(desk.saved_text.split("\n"), as_edited(desk.outside).split("\n"), n=0)
             changed = [line for line in islice(lines, 2, None) if not line.startswith("@@")]
@@ -80,15 +79,18 @@ class FilingPanel:
             )
         self.refresh()
 
-    def _settle(self, keeps_own: bool) -> None:
-        if self.is_retired:
-            return
-        self.desk.acknowledge_outside()
-        if keeps_own:
-            self.say("Saving will now replace the file, and keep its text in a backup.")
-        else:
-            self._on_text(self.desk.saved_text)
-            self.say("Loaded the file, which was changed elsewhere. Undo brings back the text that was here.")
+    async def _load(self, expected: str | None) -> None:
+        file = self.desk.outside
+        if file and not self.is_retired and await self._on_text(expected, as_edited(file)):
+            self._settle(file, "Loaded the file, which was changed elsewhere. Undo brings back the text that was here.")
+
+    def _keep(self) -> None:
+        if self.desk.outside and not self.is_retired:
+            self._settle(self.desk.outside, "Saving will now replace the file, and keep its text in a backup.")
+
+    def _settle(self, file: TextFile, news: str) -> None:
+        self.desk.rest_on(file)
+        self.say(news)
         self._their_changes.set_text("")
         self.refresh()
         self._on_saved()
@@ -102,7 +104,7 @@ class FilingPanel:
             self.say(f"The previous text is in {backup.name}." if backup else "")
         except RulekitError as error:
             self.say(f"Not saved. {in_words(error)}")
-        self.look_at_file()
+        await self.look_at_file()
         self._on_saved()
 
     async def _download(self, what: str, suffix: str) -> None:

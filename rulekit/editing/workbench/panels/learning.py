@@ -9,7 +9,7 @@ from rulekit.diagnostics import RulekitError
 from rulekit.editing.workbench import jobs
 from rulekit.editing.workbench.bench import Bench
 from rulekit.editing.workbench.errands import StoppedError
-from rulekit.editing.workbench.panels.common import button, in_words, named, needs_table, off_the_page
+from rulekit.editing.workbench.panels.common import Replace, button, in_words, named, needs_table, off_the_page
 from rulekit.learn.clock import Progress
 
 #: In seconds, between looks at how far the work is.
@@ -19,7 +19,7 @@ _PACE = 0.2
 class LearningPanel:
     """It shows the bench's state, and so picks up work that an earlier page began."""
 
-    def __init__(self, bench: Bench, on_accept: Callable[[str], None]) -> None:
+    def __init__(self, bench: Bench, on_accept: Replace) -> None:
         self.bench, self._on_accept = bench, on_accept
         with ui.element().classes("bar"):
             self._start = button("Learn from the table", self._learn, is_main=True)
@@ -32,6 +32,8 @@ class LearningPanel:
         ui.timer(_PACE, self.refresh)
 
     def refresh(self) -> None:
+        if self.bench.lesson and self.bench.lesson_stamp != self.bench.data_stamp:
+            self.bench.lesson, self.bench.news = None, "The table has changed since learning began. Learn again."
         lesson, progress = self.bench.lesson, self.bench.learner.progress
         is_offered = bool(lesson and lesson.after != lesson.before)
         is_outdated = bool(lesson and is_offered and lesson.before != self.bench.desk.text)
@@ -63,6 +65,7 @@ class LearningPanel:
         if bench.learner.is_busy:
             return
         self._settle("")
+        bench.lesson_stamp = bench.data_stamp
         try:
             bench.lesson = lesson = await bench.learner.run(job)
             is_new = lesson.after != lesson.before
@@ -72,10 +75,9 @@ class LearningPanel:
         except RulekitError as error:
             bench.news = in_words(error)
 
-    def _accepted(self) -> None:
-        if (lesson := self.bench.lesson) and lesson.before == self.bench.desk.text:
-            self._on_accept(lesson.after)
-            self._settle("Accepted. It is in the text, and not saved yet.")
+    async def _accepted(self) -> None:
+        if (lesson := self.bench.lesson) and await self._on_accept(lesson.before, lesson.after):
+            self._settle("Accepted into the text.")
 
     def _settle(self, news: str) -> None:
         self.bench.lesson, self.bench.news = None, news

@@ -5,6 +5,7 @@ from functools import partial
 from nicegui import ui
 
 from rulekit.api.rulebase import RuleBase
+from rulekit.diagnostics import RulekitError
 from rulekit.editing.workbench.bench import Bench
 from rulekit.editing.workbench.panels.common import Results, named, off_the_page
 from rulekit.render.page import points_of
@@ -35,6 +36,8 @@ class PlotsPanel(Results):
                 chooser.set_options(options, value=chooser.value if chooser.value in options else _USUAL)
             chooser.set_visibility(what == "surface" or (what == "effects" and chooser is self._about))
         axes = [axis.value for axis in self._axes if axis.value and what == "surface"]
+        if len(axes) != len(set(axes)) or len(axes) == 1:
+            raise RulekitError("choose two different inputs for Across and Up, or leave both automatic")
         self._picture.set_content(await off_the_page(partial(self._drawn, rules, what, self._about.value, axes)))
 
     def _drawn(self, rules: RuleBase, what: str, about: str, axes: list[str]) -> str:
@@ -45,8 +48,6 @@ class PlotsPanel(Results):
         saved, is_of_terms = self.bench.saved_rules, what == "terms"
         before = saved.domain if is_of_terms and saved and saved != rules else None
         table = None if is_of_terms else self.bench.table_for(rules)
-        shown = shown_by(
-            what, rules.answerer, rules.domain, table, about or None, axes if len(axes) > 1 else None, before
-        )
+        shown = shown_by(what, rules.answerer, rules.domain, table, about or None, axes, before)
         text = Plot(shown.panels, points_of("19cm"), shown.caption).render(".svg").decode()
         return text[text.index("<svg") :]

@@ -71,11 +71,12 @@ def _summary(moves: Moves, is_edited: bool) -> str:
     cases = counted(int(moves.is_case.sum()), "case")
     if not moves.is_compared:
         return f"{cases}." + " There are no saved answers to compare with." * is_edited
+    dropped = f" It no longer answers {listing(moves.dropped)}." * bool(moves.dropped)
     if not moves.changed:
-        return f"{cases}. The unsaved edit changes no answer that the saved text gives."
+        return f"{cases}. The unsaved edit changes no output that both texts have.{dropped}"
     names = sorted(
         moves.changed, key=lambda name: moves.outputs.index(name) if name in moves.outputs else _MOST_COUNTED
     )
     parts = [f"{name} for {moves.changed[name].sum():,}" for name in names[:_MOST_COUNTED]]
     parts += [counted(len(names) - len(parts), "other output")] * (len(names) > len(parts))
-    return f"Of {cases}, the unsaved edit changes {listing(parts)}."
+    return f"Of {cases}, the unsaved edit changes {listing(parts)}.{dropped}"

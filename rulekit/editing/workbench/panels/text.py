@@ -1,7 +1,8 @@
-"""The editor, and under it the list of mistakes, findings and promises."""
+"""The editor, and under it the list of mistakes, findings and promises. `bench` is in page.js."""
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from nicegui import events, ui
@@ -14,6 +15,8 @@ from rulekit.names import counted
 
 #: More would take long to send, and nobody reads them.
 _MOST_LISTED = 50
+#: In seconds, for the page to answer.
+_PATIENCE = 30
 
 
 class TextPanel:
@@ -23,15 +26,27 @@ class TextPanel:
         self._mark = Latest(self._marked).request
         self.editor = ui.codemirror(text, line_wrapping=True, on_viewport_change=self._scrolled).classes("editor")
         self.editor.on_value_change(lambda event: on_edit(event.value)).on_value_change(self._mark)
-        self._view = f"getElement({self.editor.id})?.editor"
+        ui.context.client.on_connect(self._attach)
         with ui.element().classes("summary"):
             self._summary = ui.label().props("role=status")
             ui.label("Esc, then Tab, leaves the text. Ctrl+S saves.").classes("soft")
         self._list = named(ui.element("ul").classes("findings"), "Mistakes, findings and promises")
 
+    async def _attach(self) -> None:
+        with suppress(TimeoutError):  # the page has gone
+            await ui.run_javascript(f"bench.attach({self.editor.id})", timeout=_PATIENCE)
+            self._mark()
+
     async def text(self) -> str:
-        """Straight from the page. What comes with each key is only the change."""
-        return str(await ui.run_javascript(f"{self._view}.state.doc.toString()", timeout=30))
+        """Straight from the page, where the last keys may still be."""
+        return str(await ui.run_javascript("bench.text", timeout=_PATIENCE))
+
+    async def replace(self, expected: str | None, text: str) -> bool:
+        """Returns False, and leaves it alone, if the page holds anything but an `expected` text."""
+        return bool(await ui.run_javascript(f"bench.replace(...{json.dumps([expected, text])})", timeout=_PATIENCE))
+
+    def retire(self) -> None:
+        self.editor.client.run_javascript("bench.isRetired = true; bench.editor?.setDisabled(true)")
 
     def _scrolled(self, event: events.CodeMirrorViewportChangeEventArguments) -> None:
         self._in_view = event.from_line, event.to_line
@@ -40,20 +55,8 @@ class TextPanel:
     async def _marked(self) -> None:
         """Setting the editor's `decorations` would send it the text too, and undo what has been typed since."""
         text = self.editor.value
-        marks, length = (
-            json.dumps(list(marks_of(text, self._in_view, self._checked))),
-            len(text.encode("utf-16-le")) // 2,
-        )
-        ui.run_javascript(
-            f"{self._view}?.contentDOM.setAttribute('aria-label', 'Rules');"
-            f"if ({self._view}?.state.doc.length === {length}) getElement({self.editor.id}).setDecorations({marks});"
-        )
-
-    def _go_to(self, line: int) -> None:
-        ui.run_javascript(
-            f"const view = {self._view}, doc = view.state.doc, anchor = doc.line(Math.min({line:d}, doc.lines)).from;"
-            "view.dispatch({selection: {anchor}, scrollIntoView: true}); view.focus();"
-        )
+        marks = json.dumps(list(marks_of(text, self._in_view, self._checked)))
+        ui.run_javascript(f"bench.mark({len(text.encode('utf-16-le', 'replace')) // 2}, {marks})")
 
     def show_waiting(self) -> None:
         """The text has no mistake, and what else is known is of an earlier one."""
@@ -76,7 +79,7 @@ class TextPanel:
 
     def _item(self, line: int, status: str, message: str, hint: str, case: Case) -> None:
         with ui.element("li"):
-            button(f"Line {line or 1}", partial(self._go_to, line or 1))
+            button(f"Line {line or 1}", lambda: self.editor.client.run_javascript(f"bench.goTo({line or 1:d})"))
             ui.label(status).classes(f"status {status}")
             with ui.element().classes("grow"):
                 ui.label(message)

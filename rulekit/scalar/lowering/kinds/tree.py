@@ -45,9 +45,6 @@ def tree(model: Model, stage: TreeStage) -> None:
         trees = [_Tree({at: truths[at] for at in positions if said[at]}) for positions in stage.trees]
         trees = [own for own in trees if own.truths]
         reached = {at: is_first for own in trees for at, is_first in own.reached().items()}
-        for at, is_first in reached.items():
-            answering = model.program.answering
-            answering[id(stage.rules[at])] = answering.get(id(stage.rules[at]), FALSE) | (is_first & truths[at].yes)
         fires = [reached.get(at, FALSE) for at in range(len(stage.rules))]
         value, is_silent = _value(model, stage, output, trees, formulas), g.any_of(own.is_silent for own in trees)
         model.record(output, value, ~is_silent, model.excused_among(output, formulas, fires), len(trees) == 1)
