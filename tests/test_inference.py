@@ -199,3 +199,10 @@ def test_the_hamacher_sum_of_two_degrees_near_one_is_near_one():
     text += "if a is high or b is high then y = 1"
     for gap in (1e-16, 3e-16, 1e-15, 1e-14):
         assert rulekit.parse(text).answer({"a": 1 - gap, "b": 1 - 3 * gap})["y"] == pytest.approx(1, abs=1e-9)
+
+
+@pytest.mark.parametrize("x", [3, 7.5, 9, 20])
+def test_a_triangle_that_is_clipped_very_low_is_a_rectangle(x):
+    text = "input x\nnear_0 = gaussian(0, 1)\noutput y between 0 and 10\nlow = triangle(0, 1, 7)\n"
+    rules = rulekit.parse(text + "model m using fuzzy\nif x is near_0 then y is low")
+    assert rules.answer({"x": x})["y"] == pytest.approx(3.5, abs=0.02 if x == 3 else 1e-9)

@@ -289,3 +289,45 @@ def test_learning_mends_a_breach_that_only_the_prover_finds():
     learned = rulekit.parse(start + "require z <= 8\n").learn(table)
     assert 7 < learned.answer({"x0": 8})["y"] <= 8
     assert [promise.status for promise in learned.promises()] == ["proved"]
+
+
+# Cases that are easily overlooked
+
+
+def is_proved_by_the_prover_alone(text):
+    rules = rulekit.parse(text)
+    return proof_of(rules.spec.promises[0], Engine(rules.spec), rules.domain).holds
+
+
+@pytest.mark.parametrize(
+    ("start", "condition"),
+    [
+        ("input x one of a, b default a reading anything else as empty", "x is empty"),
+        ("input x between 0 and 9\noutput sd\nmodel c using formula\nsd = cohort_sd(x)", "sd is empty"),
+        ("input x between 0 and 9\noutput top\nmodel c using formula\ntop = cohort_max(x)", "top is empty"),
+    ],
+)
+def test_a_proof_leaves_out_no_value_that_a_table_can_give(start, condition):
+    model = f"output y\nmodel m using tree\nif {condition} then y = -1\notherwise y = 1\n"
+    assert not is_proved_by_the_prover_alone(f"{start}\n{model}require y >= 0")
+
+
+def test_a_rank_is_not_followed_where_the_other_rows_move_too():
+    formulas = "top = cohort_max(a)\ng = b + c * (100 - top)\nplace = rank(g)\n"
+    text = f"{FIVE}output top\noutput g\noutput place\nmodel m using formula\n{formulas}require place rises with a"
+    assert not is_proved_by_the_prover_alone(text)
+
+
+def test_huge_bounds_do_not_overflow():
+    text = "input a between 0 and 100\ninput c between 0 and inf\noutput y\nmodel m using formula\n"
+    assert is_proved_by_the_prover_alone(text + "y = c / exp(-7.2 * a)\nrequire y rises with c")
+
+
+def test_a_rule_that_answers_a_second_output_is_reached():
+    rules = "if x > 10 then y = 1\nif x > 50 then y = 2 and z = 2\notherwise y = 0 and z = 0\n"
+    assert codes(f"input x between 0 and 100\noutput y\noutput z\nmodel m using tree\n{rules}") == []
+
+
+def test_diff_proves_nothing_when_other_rows_are_skipped():
+    old = f"constant k = 0.01\n{passing('')}skip when abs(a - b - 3.17) < k\n"
+    assert not rulekit.diff(rulekit.parse(old), rulekit.parse(old.replace("0.01", "0.02"))).to_dict()["never_differ"]

@@ -38,7 +38,7 @@ def changes_text(changes: Changes) -> str:
         lines += ["", "A case on which they differ", *_example(changes.example, changes)]
     elif changes.never_differ:
         which = "The outputs that both have" if changes.dropped or changes.added else "Their answers"
-        lines += ["", f"{which} never differ. That is proved for every case whose cells both can use."]
+        lines += ["", f"{which} never differ. That is proved for all numbers, categories, and empty and excused cells."]
     elif changes.tried:
         lines += ["", f"They agree on {counted(changes.tried, 'made-up case')}. That is a search, and not a proof."]
     return printable("\n".join(lines))

@@ -51,8 +51,8 @@ def coverage(context: Context) -> Iterator[Diagnostic]:
         model, flow = context.spec.models[name], context.spec.flows[name]
         kind = kind_of(model)
         axes = context.reachable_axes(flow.inputs) if "if" in kind.lines and not kind.backwards else {}
-        dead: dict[int, Diagnostic] = {}
-        for output in flow.outputs:
+        dead_for: dict[str, dict[int, Diagnostic]] = {output: {} for output in flow.outputs}
+        for output, dead in dead_for.items():
             points: list[dict[str, float]] = []
             crisp = cache(partial(_before_the_prover, context, model, output))
             for rules in _rule_sets(model, output) if axes else ():
@@ -64,6 +64,12 @@ def coverage(context: Context) -> Iterator[Diagnostic]:
                     if kind.ordered and not _are_boxes_exact(context, tested, boxes):
                         _settle_dead_rules(context, rules, dead, crisp)
             yield from _gaps(context, model, output, points, crisp)
+        # A rule that another hides for one output may still answer a second.
+        dead = {
+            id(rule): dead_for[rule.conclusions[0].variable][id(rule)]
+            for rule in model.rules
+            if rule.conclusions and all(id(rule) in dead_for.get(said.variable, ()) for said in rule.conclusions)
+        }
         shown = set(islice(dict.fromkeys((one.line, one.column) for one in dead.values()), _MOST_DEAD))
         yield from (one for one in dead.values() if (one.line, one.column) in shown)
 

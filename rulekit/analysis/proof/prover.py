@@ -56,7 +56,8 @@ class Prover:
             node, axis = self.free[name], self.domain.axes[name]
             span = self.spans[node]
             ends = span[:2] if axis.is_discrete else (exact(float(axis.low)), exact(float(axis.high)))
-            given[node] = Span(*ends, may_lack=span.may_lack and name in self.spec.cohorts)
+            is_place = name in self.spec.cohorts and self.spec.cohorts[name].is_place
+            given[node] = Span(*ends, may_lack=span.may_lack and is_place)
         return Spans(self.known, given)
 
     def batch(self, names: Sequence[str], *witnesses: Witness) -> Batch:

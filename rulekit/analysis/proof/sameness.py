@@ -1,6 +1,7 @@
 """Proves that two rule bases never differ, or finds a case on which they do."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from rulekit.analysis.proof.prover import Prover
 from rulekit.analysis.search.domain import Case, Domain
@@ -32,14 +33,15 @@ def never_differ(
 
     order = list(after.program.values)
     in_order = sorted(outputs, key=lambda pair: order.index(pair[1].name))
-    pairs = (pair for was, now in in_order for pair in _answers(before, was, after, now))
+    answers = (pair for was, now in in_order for pair in _answers(before, was, after, now))
+    pairs = chain([(before.program.skipped, after.program.skipped)], answers)
     return can_differ(pairs, Spans(before.known | after.known), confirm) is Verdict.IMPOSSIBLE
 
 
 def _reading(spec: Spec, name: str) -> object:
     own, words = spec.variables[name], named_values(CellReader(spec, name))
     meanings = {word: (repr(read.number), read.excused, read.note is None) for word, read in words.items()}
-    return own.heading, own.between, own.categories, own.is_ordered, own.cuts, own.other, own.unit, meanings
+    return own.heading, own.between, own.categories, own.is_ordered, own.cuts, own.other, own.unit, own.codes, meanings
 
 
 def _read_alike(before: Prover, after: Prover) -> bool:

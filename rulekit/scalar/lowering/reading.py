@@ -206,16 +206,17 @@ def _within_limits(number: Node, variable: s.Variable) -> Node:
 
 def _any_value(variable: s.Variable, reader: CellReader) -> Value:
     """For proofs. The input is a free number within its limits, or the place of a class in their order."""
-    readings = named_values(reader).values()
+    readings = [*named_values(reader).values(), reader.read("\0", Notation())]  # the last is "anything else"
     can_be_excused = any(reading.excused for reading in readings)
-    may_lack = can_be_excused or any(math.isnan(own.number) and own.note is None for own in readings)
+    can_be_empty = any(math.isnan(own.number) and own.note is None and not own.excused for own in readings)
+    may_lack = can_be_excused or can_be_empty or variable.other is not None
     numbers = [own.number for own in readings if not math.isnan(own.number)]
     low, high = variable.between or (-math.inf, math.inf)
     limits = (0, len(variable.categories) - 1) if variable.categories else (min([low, *numbers]), max([high, *numbers]))
     free = g.make(
         "free", detail=(variable.name, *map(float, limits), bool(variable.categories), may_lack), may_lack=may_lack
     )
-    is_only_excused = variable.default is not None and can_be_excused
+    is_only_excused = can_be_excused and not can_be_empty and variable.other is None
     flag = (
         g.TRUE if is_only_excused else g.make("flag", detail=variable.name, sort="truth") if can_be_excused else FALSE
     )

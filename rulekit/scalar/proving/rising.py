@@ -12,7 +12,7 @@ from rulekit.scalar.graph import Node
 from rulekit.scalar.proving.sameness import comes_or_goes, with_operands
 from rulekit.scalar.proving.solver import Solver, Verdict, Witness
 from rulekit.scalar.proving.spans import ONE_WAY, Span, Spans
-from rulekit.scalar.proving.trends import FIXED, FOLLOWS, Trend, trend_of
+from rulekit.scalar.proving.trends import FIXED, FOLLOWS, Trend, moves_everybody, trend_of
 
 #: The operations that the solver may be told only the span of, and whose trend it then cannot work out.
 _VAGUE = ("product", "quotient", "power", "average", "supposed", *ONE_WAY)
@@ -49,13 +49,15 @@ class _Pair:
                 bounds = given if node.op == "supposed" else known  # its span comes from others' cases
                 bounds |= dict.fromkeys((self.before[node], self.after[node]), spans[node])
             if node in trends and trends[node] != FIXED and (node.op in _VAGUE or node in rising.landmarks):
-                facts += self._facts(node, trends[node])
+                facts += self._facts(node, trends)
         self.spans = Spans(known, given)
         self.is_pair = g.all_of([g.related(along, "<", self.after[along]), *facts])
 
-    def _facts(self, node: Node, trend: Trend) -> Iterator[Node]:
-        before, after = self.before[node], self.after[node]
+    def _facts(self, node: Node, trends: dict[Node, Trend]) -> Iterator[Node]:
+        before, after, trend = self.before[node], self.after[node], trends[node]
         yield _keeps(trend, before, after)
+        if node.op == "supposed" and moves_everybody(node, trends):
+            return
         way = FOLLOWS[node.detail[1]] if node.op == "supposed" else ONE_WAY.get(node.op, (0,))[0]
         if way and (
             trend.way is None or node.op == "supposed"
@@ -83,6 +85,8 @@ class Rising:
         self._follow(quantity)
         if self.trends[quantity].way in (0, 1):
             return Verdict.IMPOSSIBLE
+        if self._solver.steps_left <= 0:
+            return Verdict.OPEN
         self._follow(skipped)
         pair = _Pair(self, [quantity, skipped], set())
         falls = g.related(pair.before[quantity] - within, ">", pair.after[quantity])
@@ -97,7 +101,8 @@ class Rising:
         for node in g.in_order([root], self.trends.__contains__):
             self.trends[node] = trend_of(node, self.trends, self.spans)
             if node in self.landmarks:
-                if self.trends[node].way is None or not (self.trends[node].is_steady or node is root):
+                is_open = self.trends[node].way is None or not (self.trends[node].is_steady or node is root)
+                if is_open and self._solver.steps_left > 0:
                     self.trends[node] = self._solved(node)
                 if self.trends[node].way is not None and not self.spans[node].is_settled:
                     self._cut.add(node)

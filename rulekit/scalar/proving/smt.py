@@ -18,6 +18,7 @@ _MOST_STEPS = 200
 _STRETCHES = 8
 #: A mean that drops marks is spelled out for so many values, and a power for so many factors.
 _MOST_AVERAGED, _HIGHEST_POWER = 8, 4
+_HUGE = Fraction(10**20)
 
 
 def _literal(number: Bound) -> str:
@@ -33,6 +34,17 @@ def _either(truths: list[str]) -> str:
 def _within(name: str, span: Span) -> str:
     ends = (f"({sign} {name} {_literal(x)})" for sign, x in ((">=", span.low), ("<=", span.high)) if abs(x) != INF)
     return f"(and true {' '.join(ends)})"
+
+
+def _tamed(span: Span) -> Span:
+    """Widened, if need be, to ends that are neither huge nor tiny. Hundreds of digits would stall the solver."""
+
+    def below(x: Bound) -> Bound:
+        if not -_HUGE < x < _HUGE:
+            return _HUGE if x > 0 else -INF
+        return x if max(x, -x) > 1 / _HUGE else Fraction(0) if x >= 0 else -1 / _HUGE
+
+    return Span(below(span.low), -below(-span.high))
 
 
 class Script:
@@ -86,7 +98,7 @@ class Script:
         return name
 
     def _free(self, node: Node) -> str:
-        self._assert(_within(name := self._declared(), self._spans[node]))
+        self._assert(_within(name := self._declared(), _tamed(self._spans[node])))
         return name
 
     def _truth(self, node: Node) -> str:
@@ -108,7 +120,9 @@ class Script:
             case "free":
                 return self._input(node), self._declared("Bool")
             case "supposed":
-                return self._supposed(node), self.lack[node.operands[0]]
+                return self._supposed(node), self._cohort_lack(node)
+            case "number":  # too large for a float
+                return self._free(node), "false"
             case "cases":
                 return self._chosen(node, self.value), self._chosen(node, self.lack)
             case "or_else":
@@ -147,6 +161,13 @@ class Script:
             self._assert(f"(or {self.lack[x]} ({relation} {name} {self.value[x]}))")
         return name
 
+    def _cohort_lack(self, node: Node) -> str:
+        """A place is missing with the case's own x. Any other value needs a cohort in which everybody's is."""
+        own, function = self.lack[node.operands[0]], node.detail[1]
+        if function in ("rank", "percentile"):
+            return own
+        return f"(and {'true' if function == 'cohort_sd' else own} {self._declared('Bool')})"
+
     def _chosen(self, node: Node, texts: dict[Node, str]) -> str:
         branches, otherwise = self._spans.possible_branches(node)
         tests = "".join(f"(ite {self.value[truth]} {texts[value]} " for truth, value in branches)
@@ -181,12 +202,12 @@ class Script:
     def _curve(self, node: Node, lack: str) -> str:
         name, (low, high, _) = self._free(node), self._spans[node.operands[0]]
         if node.op in ONE_WAY:
-            x, width = self.value[node.operands[0]], high - low
+            x, width = self.value[node.operands[0]], INF if INF in (high, -low) else high - low
             places = [low + width * at / _STRETCHES for at in range(1, _STRETCHES) if width != INF]
             for place in (Fraction(0), Fraction(1), *places):
                 for stretch in (Span(-INF, place), Span(place, INF)):
                     if not (bounds := image(node.op, stretch)).is_void:
-                        self._assert(f"(or {lack} (not {_within(x, stretch)}) {_within(name, bounds)})")
+                        self._assert(f"(or {lack} (not {_within(x, stretch)}) {_within(name, _tamed(bounds))})")
         return name
 
     # Products

@@ -1,5 +1,6 @@
 """Asks z3 for a case in which a truth holds, within a budget that is the same on every machine."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -20,8 +21,8 @@ _STEPS_A_QUESTION, _STEPS_IN_ALL = 400_000, 2_000_000
 _STEPS_A_NODE = 60
 #: With more products of unknowns than this, or a polynomial of a higher degree, z3 seldom answers.
 _MOST_CURVES, _HIGHEST_DEGREE = 40, 8
-#: z3 does not count all its work on huge numbers, so a clock stops what the count misses.
-_MOST_MILLISECONDS = 5000
+#: z3 does not count all its work on huge numbers, so a clock stops what the count misses, and ends the budget.
+_MOST_SECONDS = 3
 #: Its numbers have no limit, and floats do.
 _LARGEST = 1e300
 
@@ -49,6 +50,7 @@ class Solver:
         size = sum(1 for _ in g.in_order([truth], lambda node: spans[node].is_settled))
         for is_linear in (True, False):
             if self.steps_left <= size * _STEPS_A_NODE:
+                self.steps_left = 0
                 break
             self.steps_left -= size * _STEPS_A_NODE
             found = self._solved(script := Script(truth, spans, is_linear))
@@ -65,10 +67,12 @@ class Solver:
 
         # In a context of its own, an answer cannot depend on what was asked before.
         solver = z3.SimpleSolver(z3.Context())
-        solver.set(rlimit=min(_STEPS_A_QUESTION, self.steps_left), timeout=_MOST_MILLISECONDS)
+        solver.set(rlimit=min(_STEPS_A_QUESTION, self.steps_left), timeout=1000 * _MOST_SECONDS)
         solver.from_string("\n".join(script.lines))
-        result, counts = solver.check(), solver.statistics()
-        self.steps_left -= counts.get_key_value("rlimit count")
+        deadline, result = time.monotonic() + _MOST_SECONDS, solver.check()
+        self.steps_left -= solver.statistics().get_key_value("rlimit count")
+        if time.monotonic() >= deadline:
+            self.steps_left = 0
         if result == z3.sat:
             return _witness(script, solver.model())
         return Verdict.IMPOSSIBLE if result == z3.unsat else Verdict.OPEN

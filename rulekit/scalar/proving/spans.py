@@ -92,8 +92,19 @@ def _shortened(span: Span) -> Span:
     return _widened(low if span.low >= 0 else min(low, -1e-40), high if span.high <= 0 else max(high, 1e-40))
 
 
+def _sum(bounds: list[Bound]) -> Bound:
+    """Beside a float, a fraction would be made one, and might not fit."""
+    return next((x for x in bounds if isinstance(x, float)), 0.0) or sum(bounds, Fraction(0))
+
+
+def _product(x: Bound, y: Bound) -> Bound:
+    if x and y and (isinstance(x, float) or isinstance(y, float)):
+        return INF if (x > 0) == (y > 0) else -INF
+    return x * y if x and y else Fraction(0)
+
+
 def _times(a: Span, b: Span) -> Span:
-    corners = [x * y if x and y else Fraction(0) for x in a[:2] for y in b[:2]]
+    corners = [_product(x, y) for x in a[:2] for y in b[:2]]
     return _shortened(Span(min(corners), max(corners)))
 
 
@@ -150,7 +161,7 @@ def _worked_out(node: Node, spans: list[Span]) -> Span:
     lows, highs, first = [own.low for own in spans], [own.high for own in spans], spans[0]
     match node.op:
         case "sum":
-            return _shortened(Span(sum(lows, Fraction(0)), sum(highs, Fraction(0))))
+            return _shortened(Span(_sum(lows), _sum(highs)))
         case "negative":
             return Span(-first.high, -first.low)
         case "product" if len(spans) == 2 and node.operands[0] is node.operands[1]:
@@ -211,6 +222,8 @@ class Spans:
         match node.op:
             case "missing":
                 return VOID
+            case "number" if math.isinf(node.detail):
+                return ANY
             case "number" | "label":
                 value = exact(node.detail) if node.op == "number" else Fraction(node.detail[1])
                 return Span(value, value)
@@ -219,7 +232,7 @@ class Spans:
             case "supposed":
                 ends = {"rank": (1, INF), "percentile": (0, 100), "cohort_sd": (0, INF)}.get(node.detail[1])
                 low, high = map(exact, ends) if ends else self._anyone[node.operands[0]][:2]
-                return Span(low, high, spans[0].may_lack)
+                return Span(low, high, spans[0].may_lack or node.detail[1] == "cohort_sd")
             case "cases":
                 branches, otherwise = self.possible_branches(node)
                 return hull([self[otherwise], *(self[value] for _, value in branches)])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
-from rulekit.scalar.graph import Node
+from rulekit.scalar.graph import Node, in_order
 from rulekit.scalar.lowering.averages import Average
 from rulekit.scalar.proving.spans import ONE_WAY, Span, Spans, hull
 
@@ -41,6 +41,11 @@ def _step(old: Span, new: Span) -> Way:
     return rises - falls if rises or falls else None
 
 
+def moves_everybody(node: Node, trends: Mapping[Node, Trend]) -> bool:
+    """Whether a cohort value is over an x that changes for the other rows too, as a share of the top mark does."""
+    return any(own.op == "supposed" and trends[own] != FIXED for own in in_order(node.operands))
+
+
 def trend_of(node: Node, trends: Mapping[Node, Trend], spans: Spans) -> Trend:
     """`trends` has those of its operands."""
     if spans[node].is_settled or all(trends[own] == FIXED for own in node.operands):
@@ -75,7 +80,8 @@ def _number(node: Node, trends: Mapping[Node, Trend], spans: Spans) -> Trend:
         case "supposed" if node.detail[1] not in FOLLOWS:
             return FIXED
         case "supposed":
-            return Trend(_scaled(own[0].way, FOLLOWS[node.detail[1]]), True) if are_steady else UNKNOWN
+            is_plain = are_steady and not moves_everybody(node, trends)
+            return Trend(_scaled(own[0].way, FOLLOWS[node.detail[1]]), True) if is_plain else UNKNOWN
         case "average":
             average = Average.of(node)
             is_plain = all(

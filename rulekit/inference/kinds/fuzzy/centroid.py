@@ -148,7 +148,11 @@ def sweep(
                     b = active[i, _KINK] if a < active[i, _KINK] < b else b
                 leader, sum_at_a, sum_at_b = 0, 0.0, 0.0
                 for i in range(count):
-                    active[i, _START], active[i, _END] = active[i, _END], _implied(active, i, b, implication)
+                    # At a kink, rounding can be as large as a tiny height, so the middle says if the term is clipped.
+                    if implication == MIN and _term(active, i, (a + b) / 2) >= active[i, _HEIGHT]:
+                        active[i, _START] = active[i, _END] = active[i, _HEIGHT]
+                    else:
+                        active[i, _START], active[i, _END] = active[i, _END], _implied(active, i, b, implication)
                     leader = i if active[i, _START] > active[leader, _START] else leader
                     sum_at_a += active[i, _START]
                     sum_at_b += active[i, _END]

@@ -36,7 +36,8 @@ def _cohort(model: Model, output: s.Variable, line: CohortLine) -> None:
         counted = g.choose(model.program.skipped, MISSING, g.apply("tidy", x) if line.is_place else x)
         number = _over_the_table(line.function, counted)
     else:
-        number = g.make("supposed", x, detail=(output.name, line.function), may_lack=x.may_lack and line.is_place)
+        may_lack = x.may_lack or line.function == "cohort_sd"  # one row has no deviation
+        number = g.make("supposed", x, detail=(output.name, line.function), may_lack=may_lack)
     model.record(output, model.number(output, number), TRUE if line.is_place else FALSE, value.excused)
 
 
