@@ -19,6 +19,8 @@ from rulekit.tables.table import Table
 
 #: More outputs than this would not fit beside the text. A number's spread has about so many bands.
 _MOST_OUTPUTS, _BANDS = 4, 8
+#: As `rulekit run` writes. With fewer, a number could seem to reach a boundary that it misses.
+_DIGITS = 10
 
 
 class AnsweredRows:
@@ -83,7 +85,7 @@ class Moves:
     def cell(self, output: str, row: int) -> tuple[str | None, str]:
         """What it was, if that differs, and what it is."""
         (old, new), is_changed = self.shift(output).at(row), output in self.changed and self.changed[output][row]
-        digits = next((own for own in (5, 8) if _text(old, own) != _text(new, own)), 12) if is_changed else 10
+        digits = 12 if is_changed and _text(old, _DIGITS) == _text(new, _DIGITS) else _DIGITS
         return _text(old, digits) if is_changed else None, _text(new, digits)
 
     def note(self, row: int) -> str:
