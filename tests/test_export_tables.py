@@ -314,6 +314,7 @@ FUNCTIONS = {
         "TANH",
     ),
     *("ASIN", "ACOS", "ATAN", "ATAN2", "EXACT", "LOWER", "TRIM", "SUBSTITUTE", "LEN", "LEFT", "MID", "FIND"),
+    "CELL",
     "_xlfn.NUMBERVALUE",
 }
 
@@ -393,6 +394,19 @@ def test_a_workbook_reads_cells_as_they_are_pasted(tmp_path, monkeypatch):
     assert [(row["y0"], row["y1"]) for row in timed[:-1]] == [(0, 2026), (1, 2026), (2, 2026)]
 
 
+def test_a_workbook_reads_a_percent_cell_as_the_engine_does(tmp_path):
+    libreoffice()
+    inputs = "input x between 0 and 100\ninput y between 0 and 1\ninput z\n"
+    converted(formulas("x", "y", "100 * z", inputs=inputs), path := tmp_path / "percent.xlsx")
+    book = openpyxl.load_workbook(path)
+    for column in "BCD":
+        for row, style in ((2, "0%"), (3, "General")):
+            book["Cases"][f"{column}{row}"].value, book["Cases"][f"{column}{row}"].number_format = 0.85, style
+    book.save(path)
+    (rows,) = recalculated([path], tmp_path)
+    assert [(row["y0"], row["y1"], row["y2"]) for row in rows[:2]] == [(85, 0.85, None), (0.85, 0.85, 85)]
+
+
 def test_a_workbook_marks_the_cells_that_it_cannot_use(tmp_path):
     """The tests of the conditional formats are copied into cells, where their results can be read."""
     libreoffice()
@@ -410,7 +424,7 @@ def test_a_workbook_marks_the_cells_that_it_cannot_use(tmp_path):
     book.save(path)
     ((row,),) = recalculated([path], tmp_path)
     red = {heading.removeprefix("red ") for heading, cell in row.items() if heading.startswith("red ") and cell}
-    assert red == {"lab1", "midterm", "attendance", "contribution"}
+    assert red == {"lab1", "midterm", "contribution"}
 
 
 def test_hostile_names_stay_text_in_a_workbook(tmp_path, monkeypatch):

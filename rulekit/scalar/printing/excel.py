@@ -11,7 +11,6 @@ from xlsxwriter.worksheet import Worksheet
 from rulekit.diagnostics import Source, printable
 from rulekit.language import syntax as s
 from rulekit.language import write
-from rulekit.model.percentages import whole_of
 from rulekit.names import DATE, key, unique
 from rulekit.scalar.graph import FALSE, Node, in_order
 from rulekit.scalar.printing.columns import ELSEWHERE, too_large
@@ -116,13 +115,11 @@ class _Layout:
         return formula
 
     def alarms(self, variable: s.Variable) -> list[str]:
-        """Tests of whether an input's cell is not read as its writer meant."""
+        """Tests of whether an input's cell cannot be used."""
         printer, value = self._printer, self.program.values[variable.name]
         tests = []
         if value.bad is not FALSE and (value.label if variable.categories else value.number) in printer.names:
             tests.append(printer.text(value.bad))
-        if not _is_text(variable) and whole_of(self.program.spec, variable.name) != 1:
-            tests.append(f'LEFT(CELL("format", ${printer.cells[variable.name]}{ROW}), 1) = "P"')
         formulas = (f"=IF({self._is_case}, {test}, FALSE)" for test in tests)
         # A conditional format may hold no array.
         return [own for own in formulas if "{" not in own and _length(own) <= _LONGEST_FORMULA]
@@ -180,11 +177,11 @@ def _write_cases(book: Workbook, layout: _Layout, rows: int) -> None:
 def _guidance(layout: _Layout, rows: int) -> list[str]:
     durations = [variable for variable in layout.inputs if variable.unit not in (None, DATE)]
     return [
-        "On the sheet Cases, type or paste one case in each row, under the yellow headings. Paste values only.",
+        "On the sheet Cases, type one case in each row under the yellow headings, or paste values and number formats.",
         "Columns count by their place, not by their heading. Clear cells with Delete: cutting them breaks formulas.",
         "The answers are under the blue headings, and the working under the grey ones. No answer is an empty cell.",
         "The note on a heading quotes its lines of the rules.",
-        "A cell turns red if it cannot be used, or if it is a percent cell, which counts as a fraction: 85% is 0.85.",
+        "A cell turns red if it cannot be used. Remove percent signs first if you use Excel in a browser.",
         *(f"Type {own.name} as 26:03:00 or in {own.unit}. Paste it only as text." for own in durations),
         f"{rows} rows are ready. For more, copy the last one down.",
         TOLERANCE,

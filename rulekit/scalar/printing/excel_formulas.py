@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from rulekit.diagnostics import Source, printable
-from rulekit.names import key
+from rulekit.model.percentages import whole_of
+from rulekit.names import key, number_text
 from rulekit.scalar.graph import MISSING, Node, branches_of, make
 from rulekit.scalar.printing.columns import ColumnPrinter, is_whole_cell
 from rulekit.scalar.printing.expressions import Binding, Text
@@ -163,8 +164,14 @@ class ExcelPrinter(ColumnPrinter):
         is_plain = f'SUMPRODUCT(LEN({text}) - LEN(SUBSTITUTE({text}, {_IN_NUMBERS}, ""))) = LEN({text})'
         is_no_date = f'ISERROR(FIND("-", SUBSTITUTE({text}, "e-", "e"), 2))'
         typed = f'IF(AND({text} <> "", {is_plain}, {is_no_date}), _xlfn.NUMBERVALUE({text}, ".", ","), NA())'
-        cell = self.listed(own.operands)
-        return Text(f"IF(ISNUMBER({cell}), {cell}, {typed})" if is_whole_cell(node) else typed)
+        if not is_whole_cell(node):
+            return Text(typed)
+        # A cell that shows 85% holds 0.85. Excel in a browser cannot tell a cell's format.
+        cell, whole = self.listed(own.operands), whole_of(self.program.spec, own.operands[0].detail)
+        is_percent = f'IFERROR(LEFT(CELL("format", {cell}), 1) = "P", FALSE)'
+        scaled = "NA()" if whole is None else f"{cell} * {number_text(whole)}"
+        number = cell if whole == 1 else f"IF({is_percent}, {scaled}, {cell})"
+        return Text(f"IF(ISNUMBER({cell}), {number}, {typed})")
 
     def _copy(self, node: Node) -> Text:
         return self.written(node.operands[0])
