@@ -145,6 +145,10 @@ class Source:
         start = self.start_of(diagnostic.line) + diagnostic.column - 1 if diagnostic.line else 0
         return start, start + max(0, diagnostic.length) * bool(diagnostic.line)
 
+    def on_one_line(self, span: Span | None) -> str:
+        """What is written there, with single spaces."""
+        return " ".join(self.text[slice(*span)].split()) if span else ""
+
     def line_of(self, span: Span | None) -> int:
         return bisect_right(self._line_starts, span[0]) if span else 0
 

@@ -145,7 +145,7 @@ class _Names:
     def _offer(self, symbol: Symbol) -> _Offer:
         if symbol.owner is None:
             return symbol.name, write.name(symbol.name), symbol.role, symbol.role + " list" * symbol.is_list
-        line = " ".join(self._symbols.source.text[slice(*symbol.statement)].split())
+        line = self._symbols.source.on_one_line(symbol.statement)
         detail = line if symbol.node else f"category of {symbol.owner.name}"
         return symbol.name, write.term(symbol.name), symbol.role, detail
 

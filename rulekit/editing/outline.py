@@ -25,7 +25,7 @@ def outline(text: str) -> list[Entry]:
     entries = [_entry(symbol) for symbol in symbols.declared]
     for node in symbols.built.written.statements:
         if isinstance(node, (s.Monotone, s.Implies, s.Expect)) and node.span:
-            entries.append(Entry(" ".join(text[slice(*node.span)].split()), "promise", "", node.span, node.span))
+            entries.append(Entry(symbols.source.on_one_line(node.span), "promise", "", node.span, node.span))
     return sorted(entries, key=lambda entry: entry.span)
 
 

@@ -32,6 +32,12 @@ def points_of(width: str | float | None) -> float:
     return points
 
 
+def svg_element(content: bytes) -> str:
+    """An SVG file without its opening declarations, for use inside a page."""
+    text = content.decode()
+    return text[text.index("<svg") :]
+
+
 def height_for(width: float) -> float:
     """The most that a picture of this width should take."""
     return _USUAL_HEIGHT * max(1.0, width / USUAL_WIDTH)

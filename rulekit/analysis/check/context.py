@@ -55,7 +55,7 @@ class Context:
     def filled(self, points: Sequence[dict[str, float]]) -> Batch:
         """Rows with these values, and for every other input a middling one."""
         axes = self.domain.axes
-        middling = {name: axes[name].marks[len(axes[name].marks) // 2] for name in self.inputs}
+        middling = {name: axes[name].middling for name in self.inputs}
         return self.domain.batch(
             {name: np.array([point.get(name, value) for point in points]) for name, value in middling.items()}
         )

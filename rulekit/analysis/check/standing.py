@@ -39,7 +39,7 @@ def standings(context: Context) -> list[Promise]:
 def _standing(context: Context, members: list[s.Promise]) -> Promise:
     """A line about a list is a promise for each member."""
     first, outcomes = members[0], [context.outcome(promise) for promise in members]
-    line, text = context.line(first), " ".join(context.source.text[slice(*first.span)].split()) if first.span else ""
+    line, text = context.line(first), context.source.on_one_line(first.span)
     if breaches := [breach for outcome in outcomes if outcome for breach in outcome.breaches]:
         return Promise(line, text, "broken", breaches[0].case, breaches[0].message)
     if None in outcomes:

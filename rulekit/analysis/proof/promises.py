@@ -91,8 +91,9 @@ class Attempt:
 
     def directions(self, promise: s.Monotone) -> list[Verdict]:
         classes = ordered_quantity(promise, self.spec)
-        measure = self.program.values[classes.name].label if classes else self.formulas.value(promise.quantity)
-        if classes and promise.within and not classes.runs_against_numbers:  # the allowance is in its numbers
+        if classes and (classes.runs_against_numbers or not promise.within):  # else `within` is in its numbers
+            measure = self.program.values[classes.name].label
+        else:
             measure = self.formulas.value(promise.quantity)
         quantity = measure if promise.rising else -measure
         outputs = set(self.prover.nodes(name for name in self.program.values if name in self.spec.answered_by))

@@ -78,7 +78,7 @@ class Prover:
     def _number(self, name: str, witness: Witness) -> float:
         variable, axis = self.spec.variables[name], self.domain.axes[name]
         if (node := self.free.get(name)) is None or node not in witness:
-            return float(axis.marks[len(axis.marks) // 2])
+            return axis.middling
         if (value := witness[node]) is None:
             is_excused = witness.get(g.make("flag", detail=name, sort="truth")) or EMPTY not in axis.gaps
             return EXCUSED if is_excused and EXCUSED in axis.gaps else EMPTY

@@ -76,6 +76,11 @@ class Axis:
         """The power of ten of its length."""
         return math.floor(math.log10(self.high - self.low or 1))
 
+    @property
+    def middling(self) -> float:
+        """The middle one of its marks."""
+        return float(self.marks[len(self.marks) // 2])
+
     def beyond_by(self, most: float) -> Floats:
         """Round values past its open ends, up to so many lengths away."""
         steps = _REACHES[most >= _REACHES] * 10.0 ** math.ceil(math.log10(self.high - self.low or 1))

@@ -6,6 +6,7 @@ from functools import lru_cache
 from rulekit.analysis.search.domain import Case
 from rulekit.api.rulebase import RuleBase
 from rulekit.api.tables import Data, as_table, files_of
+from rulekit.diagnostics import RulekitError
 from rulekit.editing.revision import Revision
 from rulekit.editing.workbench.desk import Desk, stamp_of
 from rulekit.editing.workbench.errands import Errand
@@ -63,6 +64,12 @@ class Bench:
         if self._table is None or self._table[0] != needs:
             self._table = needs, as_table(self.data, rules.headings, rules.skipped)
         return self._table[1]
+
+    def table_for_text(self, text: str) -> Table | None:
+        """For work on the text in view, which the last good rule base cannot stand in for."""
+        if (rules := self.revision_of(text).rules) is None:
+            raise RulekitError("mend the text's mistakes first")
+        return self.table_for(rules)
 
     def answered(self, rules: RuleBase, table: Table) -> AnsweredRows:
         """Those of the saved text and of the latest are kept."""

@@ -49,7 +49,7 @@ def _ordinary(rules: RuleBase, name: str) -> float | str:
     if variable.typical is not None:
         return variable.typical
     middle = round(sum(axis.typical) / 2, 0 if variable.unit == DATE else 1 - axis.magnitude)
-    return value_of(variable, axis.marks[len(axis.marks) // 2] if axis.is_discrete else middle)
+    return value_of(variable, axis.middling if axis.is_discrete else middle)
 
 
 def _cells_of(rules: RuleBase, table: Table, row: int) -> Case:

@@ -107,17 +107,17 @@ class Guard:
                         if not is_kept or trial.origin is not Origin.BEYOND_RANGE:
                             self._watch(trial, answered, values, spread, domain)
             spreads[promise] = spread
-        return kept and self._outlasts_the_prover(spec, domain, spreads if watch else None)
+        return kept and self._outlasts_the_prover(spec, domain, spreads, watch)
 
-    def _outlasts_the_prover(self, spec: Spec, domain: Domain, spreads: dict[s.Promise, float] | None) -> bool:
-        """With `spreads`, the cases that it finds join the watch list."""
+    def _outlasts_the_prover(self, spec: Spec, domain: Domain, spreads: dict[s.Promise, float], watch: bool) -> bool:
+        """With `watch`, the cases that it finds join the watch list."""
         engine = Engine(spec, [stage.model.name for stage in self.engine.stages])
         required = (promise for promise in self.promises if not isinstance(promise, s.Expect))
         breaking = [trial for promise in required for trial in proof_of(promise, engine, domain).breaking]
-        for trial in breaking if spreads else ():
+        for trial in breaking if watch else ():
             answered = self.engine.run(trial.batch)
             values = values_of(measure_of(trial.promise, self.spec), answered, self.spec)
-            self._watch(trial, answered, values, (spreads or {})[trial.promise], domain)
+            self._watch(trial, answered, values, spreads[trial.promise], domain)
         return not breaking
 
     def _watch(self, trial: Trial, answered: Batch, values: Floats, spread: float, domain: Domain) -> None:

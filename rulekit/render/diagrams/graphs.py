@@ -14,7 +14,7 @@ import graphviz
 from rulekit.files import Origin, PathLike, suffix_of, write_bytes
 from rulekit.render.diagrams.cards import SMALL, cell
 from rulekit.render.diagrams.drawing import FONT, Sketch
-from rulekit.render.page import POINTS_AN_INCH, SOFT, USUAL_WIDTH, dots_an_inch, height_for
+from rulekit.render.page import POINTS_AN_INCH, SOFT, USUAL_WIDTH, dots_an_inch, height_for, svg_element
 
 if TYPE_CHECKING:
     import pygraphviz
@@ -124,8 +124,7 @@ class Diagram:
 
     def svg(self) -> str:
         """For use inside a page."""
-        text = self.render(".svg").decode()
-        return text[text.index("<svg") :]
+        return svg_element(self.render(".svg"))
 
     def save(self, path: PathLike, reads: tuple[Origin, ...] = ()) -> None:
         """In the format of the path's suffix. It never replaces one of the files in `reads`."""

@@ -11,7 +11,7 @@ from pygments.formatters import HtmlFormatter
 from rulekit.diagnostics import printable
 from rulekit.language.highlight import RulesLexer
 from rulekit.render.documents.blocks import Document, Drawing, Listing
-from rulekit.render.page import SMALLEST_PRINT, USUAL_WIDTH
+from rulekit.render.page import SMALLEST_PRINT, USUAL_WIDTH, svg_element
 
 #: A phone of 390 pixels leaves so many for a diagram, whose text must have at least so many.
 _PHONE_WIDTH, _SMALLEST_ON_A_PHONE = 366, 9
@@ -21,8 +21,8 @@ _PHONE_CHARACTERS, _PAGE_CHARACTERS, _LONGEST_WORD = 56, 80, 16
 
 def _inline(drawing: Drawing) -> Markup:
     """Without the comments, titles and ids of Graphviz and matplotlib, which would repeat from one to the next."""
-    text = drawing.render(".svg").decode()
-    return Markup(re.sub(r'<!--.*?-->\n?|<title>.*?</title>\n?|(?<=<g) id="[^"]*"', "", text[text.index("<svg") :]))
+    text = svg_element(drawing.render(".svg"))
+    return Markup(re.sub(r'<!--.*?-->\n?|<title>.*?</title>\n?|(?<=<g) id="[^"]*"', "", text))
 
 
 def _highlighted(listing: Listing) -> Markup:

@@ -13,7 +13,6 @@ from rulekit.analysis.reports.fit import Fit
 from rulekit.analysis.search.domain import Domain
 from rulekit.diagnostics import Diagnostic, Source, as_arguments
 from rulekit.inference.engine import Engine
-from rulekit.language import syntax as s
 from rulekit.model.spec import Spec
 from rulekit.names import counted
 from rulekit.render.diagrams.structure import structure_diagram
@@ -78,10 +77,6 @@ def _with_status(promise: Promise, source: Source, table: OnTable | None) -> str
     return f"{promise.text}: {promise.status}" + (f" ({promise.remark})." if promise.remark else ".")
 
 
-def _text_of(promise: s.Promise, source: Source) -> str:
-    return " ".join(source.text[slice(*promise.span)].split()) if promise.span else ""
-
-
 def _plots(heading: str, shown: Shown) -> list[Block]:
     plots = Plots([Plot([panel], USUAL_WIDTH / 2) for panel in shown.panels])
     return [Heading(heading), Paragraph(shown.caption, "soft"), plots] if shown.panels else []
@@ -97,7 +92,7 @@ def _broken_promises(findings: list[Diagnostic], source: Source, spec: Spec, tab
     broken = [finding for finding in findings if finding.code == "broken_promise"]
     by_cases = list(_broken_by_cases(source, table)) if table else []
     yield from [Heading("Broken promises"), *by_cases] if broken or by_cases else []
-    texts = {source.line_of(promise.span): _text_of(promise, source) for promise in spec.promises}
+    texts = {source.line_of(promise.span): source.on_one_line(promise.span) for promise in spec.promises}
     for finding in broken:
         yield from (Paragraph(texts.get(finding.line, ""), "code"), *_finding(finding))
 
@@ -105,4 +100,6 @@ def _broken_promises(findings: list[Diagnostic], source: Source, spec: Spec, tab
 def _broken_by_cases(source: Source, table: OnTable) -> Iterator[Block]:
     for promise, rows in table.standing.breaches:
         names = names_of(rows.tolist(), table.chosen)
-        yield Paragraph(f'"{_text_of(promise, source)}" is broken for {counted(len(rows), "case")}: {names}.', "notice")
+        yield Paragraph(
+            f'"{source.on_one_line(promise.span)}" is broken for {counted(len(rows), "case")}: {names}.', "notice"
+        )

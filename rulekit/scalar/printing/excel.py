@@ -114,15 +114,15 @@ class _Layout:
             raise UnsayableError(variables[owner], problem, ELSEWHERE) if owner else too_large(self.program, problem)
         return formula
 
-    def alarms(self, variable: s.Variable) -> list[str]:
-        """Tests of whether an input's cell cannot be used."""
+    def alarm(self, variable: s.Variable) -> str | None:
+        """The test of whether an input's cell cannot be used, if there is one that a conditional format can hold."""
         printer, value = self._printer, self.program.values[variable.name]
-        tests = []
-        if value.bad is not FALSE and (value.label if variable.categories else value.number) in printer.names:
-            tests.append(printer.text(value.bad))
-        formulas = (f"=IF({self._is_case}, {test}, FALSE)" for test in tests)
+        if value.bad is FALSE or (value.label if variable.categories else value.number) not in printer.names:
+            return None
+        test = printer.text(value.bad)
+        formula = f"=IF({self._is_case}, {test}, FALSE)"
         # A conditional format may hold no array.
-        return [own for own in formulas if "{" not in own and _length(own) <= _LONGEST_FORMULA]
+        return formula if "{" not in formula and _length(formula) <= _LONGEST_FORMULA else None
 
 
 def _is_text(variable: s.Variable) -> bool:
@@ -143,7 +143,7 @@ def _prepare_inputs(book: Workbook, sheet: Worksheet, layout: _Layout) -> None:
         if is_listed and 0 < len(choices) <= _LONGEST_LIST and variable.name not in layout.program.spec.free_text:
             menu = {"validate": "list", "source": list(variable.categories), "show_error": False}
             sheet.data_validation(*below_heading, menu)
-        for alarm in layout.alarms(variable):
+        if alarm := layout.alarm(variable):
             marking = {"type": "formula", "criteria": alarm.replace(ROW, "2"), "format": red}
             sheet.conditional_format(*below_heading, marking)
 

@@ -112,9 +112,7 @@ class FilingPanel:
         text, name = self.desk.text, f"{PurePath(self.desk.name).stem}-{what}{suffix}"
         self.say(f"Making {name}…")
         try:
-            if (rules := (await off_the_page(partial(self.bench.revision_of, text))).rules) is None:
-                raise RulekitError("mend the text's mistakes first")
-            table = await off_the_page(partial(self.bench.table_for, rules))
+            table = await off_the_page(partial(self.bench.table_for_text, text))
             if table is None and what == "answers":
                 raise needs_table("that")
             job = jobs.report if what == "report" else jobs.answers

@@ -51,9 +51,7 @@ class LearningPanel:
     async def _learn(self) -> None:
         bench, text = self.bench, self.bench.desk.text
         try:
-            if (rules := (await off_the_page(partial(bench.revision_of, text))).rules) is None:
-                raise RulekitError("mend the text's mistakes first")
-            if (table := await off_the_page(partial(bench.table_for, rules))) is None:
+            if (table := await off_the_page(partial(bench.table_for_text, text))) is None:
                 raise needs_table("learning")
         except RulekitError as error:
             self._settle(in_words(error))

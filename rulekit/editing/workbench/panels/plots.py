@@ -8,7 +8,7 @@ from rulekit.api.rulebase import RuleBase
 from rulekit.diagnostics import RulekitError
 from rulekit.editing.workbench.bench import Bench
 from rulekit.editing.workbench.panels.common import Results, named, off_the_page
-from rulekit.render.page import points_of
+from rulekit.render.page import points_of, svg_element
 
 #: The choice that leaves it to `rulekit plot`.
 _USUAL = ""
@@ -49,5 +49,4 @@ class PlotsPanel(Results):
         before = saved.domain if is_of_terms and saved and saved != rules else None
         table = None if is_of_terms else self.bench.table_for(rules)
         shown = shown_by(what, rules.answerer, rules.domain, table, about or None, axes, before)
-        text = Plot(shown.panels, points_of("19cm"), shown.caption).render(".svg").decode()
-        return text[text.index("<svg") :]
+        return svg_element(Plot(shown.panels, points_of("19cm"), shown.caption).render(".svg"))
